@@ -1,0 +1,14 @@
+"""The one exception that reaches users as a message instead of a traceback.
+
+Like every file here whose path has a leading underscore, this is private and may change in any release.
+"""
+
+from __future__ import annotations
+
+
+class AscendError(Exception):
+    """Says what is wrong, the evidence and what to do. `cause` is a stable name for programs."""
+
+    def __init__(self, message: str, cause: str = "error") -> None:
+        super().__init__(message)
+        self.cause = cause

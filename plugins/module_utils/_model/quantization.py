@@ -1,0 +1,82 @@
+"""Tell quantization formats apart, from a model's JSON files."""
+
+from __future__ import annotations
+
+import collections
+import fnmatch
+import os
+from typing import Any
+
+from .._errors import AscendError
+from .._files import read_json
+
+DESCRIPTION = "quant_model_description.json"
+
+
+def detect(directory: str, names: list[str], config: dict[str, Any]) -> tuple[dict[str, Any], list[AscendError]]:
+    """The method, its main scheme and all of its schemes; and what is wrong with the files that say so."""
+    suffixed = fnmatch.filter(names, "quant_model_description_*.json")
+    if DESCRIPTION in names or suffixed:
+        return _from_description_file(directory, DESCRIPTION if DESCRIPTION in names else suffixed[0])
+    embedded = _mapping(config.get("quantization_config")) or _mapping(
+        _mapping(config.get("text_config")).get("quantization_config")
+    )
+    if not embedded:
+        return _result("none", [], None), []
+    method = str(embedded.get("quant_method") or "ascend").lower().replace("compressed_", "compressed-")
+    if method == "ascend":
+        return _from_description(embedded, os.path.join(directory, "config.json"))
+    return _result(method, _foreign_schemes(method, embedded), "config.json"), []
+
+
+def _mapping(value: Any) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def _result(method: str, schemes: list[str], source: str | None) -> dict[str, Any]:
+    return {"method": method, "scheme": schemes[0] if schemes else None, "schemes": schemes, "source": source}
+
+
+def _from_description_file(directory: str, name: str) -> tuple[dict[str, Any], list[AscendError]]:
+    path = os.path.join(directory, name)
+    try:
+        result, problems = _from_description(read_json(path), path)
+    except AscendError as error:
+        return _result("ascend", [], name), [error]
+    if name != DESCRIPTION and result["method"] == "ascend":
+        advice = f"vllm-ascend reads only {DESCRIPTION}, and this older export has {path}. Copy it to that name."
+        problems.append(AscendError(advice, "description_name"))
+    return result, problems
+
+
+def _from_description(description: dict[str, Any], path: str) -> tuple[dict[str, Any], list[AscendError]]:
+    """Only `.weight` entries count: scales carry other tags, and `model_quant_type` is wrong for W4A8."""
+    counts = collections.Counter(
+        value.upper() for key, value in description.items() if key.endswith(".weight") and isinstance(value, str)
+    )
+    schemes = [scheme for scheme, _count in counts.most_common() if scheme != "FLOAT"]
+    result = _result("ascend" if schemes else "none", schemes, os.path.basename(path))
+    if not counts:
+        advice = f"{path} announces quantization but describes no tensor. Export or download the model again."
+        return result, [AscendError(advice, "corrupt")]
+    return result, []
+
+
+def _foreign_schemes(method: str, config: dict[str, Any]) -> list[str]:
+    if method == "compressed-tensors":
+        groups = (_mapping(group) for group in _mapping(config.get("config_groups")).values())
+        return list(dict.fromkeys(_compressed_tensors_scheme(group) for group in groups if group.get("weights")))
+    if method in ("awq", "gptq"):
+        bits = config.get("bits") or config.get("w_bit")
+        return [f"W{bits}A16"] if bits else []
+    return ["FP8"] if method == "fp8" else []
+
+
+def _compressed_tensors_scheme(group: dict[str, Any]) -> str:
+    weights, activations = _mapping(group["weights"]), _mapping(group.get("input_activations"))
+    return "W{}A{}{}{}".format(
+        weights.get("num_bits"),
+        activations.get("num_bits", 16),
+        "FP8" if weights.get("type") == "float" else "",
+        "_DYNAMIC" if activations.get("dynamic") else "",
+    )

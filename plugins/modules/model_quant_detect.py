@@ -1,0 +1,133 @@
+#!/usr/bin/python
+# Copyright (c) The npuops.ascend developers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: model_quant_detect
+short_description: Tell how a model is quantized, and whether its files are whole
+version_added: 0.1.0
+description:
+  - Tells ModelSlim formats, pre-split C(sharded_state) checkpoints, compressed-tensors, AWQ, GPTQ and FP8 apart, and
+    gives the C(vllm serve) flags that the files call for.
+  - Reads JSON files and safetensors headers only, never tensor data. Faults of the files are returned in RV(problems)
+    and do not fail the task.
+author: The npuops.ascend developers (!UNKNOWN)
+extends_documentation_fragment:
+  - npuops.ascend._common
+  - npuops.ascend._common.read_only
+options:
+  path:
+    description: A model's folder, the one that holds C(config.json). Give this or O(paths).
+    type: path
+  paths:
+    description: Several such folders. The readings are returned in RV(models).
+    type: list
+    elements: path
+seealso:
+  - module: npuops.ascend.model_find
+"""
+
+EXAMPLES = r"""
+- name: Read a model
+  npuops.ascend.model_quant_detect:
+    path: /home/weights/Qwen3-32B-W8A8
+  register: model
+
+- name: Stop at an unfinished download
+  ansible.builtin.assert:
+    that: model.problems | length == 0
+    fail_msg: "{{ model.problems | map(attribute='message') }}"
+"""
+
+RETURN = r"""
+path:
+  description: The folder that was read.
+  returned: with O(path)
+  type: str
+architecture:
+  description: The first of the config's C(architectures).
+  returned: with O(path)
+  type: str
+quantization:
+  description: The format of the weights.
+  returned: with O(path)
+  type: dict
+  contains:
+    method:
+      description: V(none), V(ascend) for ModelSlim, or the config's C(quant_method), such as V(compressed-tensors),
+        V(awq), V(gptq) or V(fp8).
+      type: str
+    scheme:
+      description: The scheme of most tensors. Null when unquantized or unknown.
+      type: str
+      sample: W8A8_DYNAMIC
+    schemes:
+      description: Every scheme in use, the commonest first.
+      type: list
+      elements: str
+    source:
+      description: The file that says so.
+      type: str
+serve_args:
+  description: The flags that these files need. C(--quantization ascend) is among them for ModelSlim weights only.
+  returned: with O(path)
+  type: list
+  elements: str
+  sample: [--quantization, ascend, --load-format, sharded_state, --tensor-parallel-size, "4"]
+sharded_tp:
+  description: The tensor-parallel size that a pre-split checkpoint was made for, else null.
+  returned: with O(path)
+  type: int
+weights_bytes:
+  description: Size of the tensors in the whole files. A tied output head counts once.
+  returned: with O(path)
+  type: int
+problems:
+  description: What would stop vLLM from loading the model.
+  returned: with O(path)
+  type: list
+  elements: dict
+  contains:
+    kind:
+      description: The kind of fault.
+      type: str
+      choices: [missing_shard, truncated, lfs_pointer, corrupt, unreadable, too_large, no_weights, no_config,
+        description_name, not_found]
+    message:
+      description: The file, the fault and the fix.
+      type: str
+models:
+  description: For each folder, the values above. A folder that is not there has a V(not_found) problem and null values.
+  returned: with O(paths)
+  type: list
+  elements: dict
+"""
+
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._model import folder
+from ..module_utils._module import run_module
+
+
+def detect(options: dict[str, Any]) -> dict[str, Any]:
+    if options["paths"] is None:
+        return folder.public(folder.read(options["path"]))
+    return {"models": [folder.read_or_report(path) for path in options["paths"]]}
+
+
+def main() -> None:
+    module = AnsibleModule(
+        argument_spec={"path": {"type": "path"}, "paths": {"type": "list", "elements": "path"}},
+        mutually_exclusive=[("path", "paths")],
+        required_one_of=[("path", "paths")],
+        supports_check_mode=True,
+    )
+    run_module(module, detect)
+
+
+if __name__ == "__main__":
+    main()
