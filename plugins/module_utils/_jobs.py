@@ -1,0 +1,69 @@
+"""Long commands that go on when the SSH connection drops, and that a later run finds again."""
+
+from __future__ import annotations
+
+import fcntl
+import hashlib
+import os
+import re
+import shutil
+import subprocess
+import time
+from typing import IO, Any
+
+from ._files import make_directory, read_text, remove_file
+from ._text import printable, redact
+
+_WRAPPER = '"$@"; echo $? > "$0/exit"'
+
+
+class Job:
+    """The running command holds a lock on its log, so liveness needs no pid."""
+
+    def __init__(self, root: str, key: str) -> None:
+        self._folder = os.path.join(root, "job-" + hashlib.sha256(key.encode()).hexdigest()[:16])
+        self._log = os.path.join(self._folder, "log")
+
+    def start(self, argv: list[str], environment: dict[str, str] | None = None) -> None:
+        """Does nothing when the same job is running already."""
+        make_directory(self._folder, 0o700)
+        with open(self._log, "ab") as log:
+            if _try_lock(log):
+                log.truncate(0)
+                remove_file(os.path.join(self._folder, "exit"))
+                subprocess.Popen(
+                    ["sh", "-c", _WRAPPER, self._folder, *argv],
+                    stdin=subprocess.DEVNULL,
+                    stdout=log,
+                    stderr=log,
+                    env={**os.environ, **(environment or {})},
+                    cwd="/",
+                    start_new_session=True,
+                )
+
+    def wait(self, seconds: float) -> dict[str, Any]:
+        """`done`, `ok` and the log's last `lines`. A job that has ended is forgotten."""
+        deadline = time.monotonic() + seconds
+        while self._is_running() and time.monotonic() < deadline:
+            time.sleep(0.05)
+        done = not self._is_running()
+        ok = read_text(os.path.join(self._folder, "exit")).strip() == "0"
+        lines = [printable(redact(line)) for line in re.split(r"[\r\n]+", read_text(self._log))[-400:] if line.strip()]
+        if done:
+            shutil.rmtree(self._folder, ignore_errors=True)
+        return {"done": done, "ok": ok, "lines": lines}
+
+    def _is_running(self) -> bool:
+        try:
+            with open(self._log, "rb") as log:
+                return not os.path.exists(os.path.join(self._folder, "exit")) and not _try_lock(log)
+        except FileNotFoundError:
+            return False
+
+
+def _try_lock(file: IO[bytes]) -> bool:
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True

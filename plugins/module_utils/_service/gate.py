@@ -1,0 +1,52 @@
+"""What must hold before an engine starts, at boot as much as in a deploy."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+from .. import _ports
+from .._errors import AscendError
+from .._npu import inventory, occupancy
+from .._text import listing
+from .store import Record
+
+
+def open_for(record: Record) -> dict[str, str]:
+    """The variables that tell run.sh where the cards are now. Raises with what to wait for."""
+    missing = [path for path in record["requires"] if not os.path.exists(path)]
+    if missing:
+        more = f" and {len(missing) - 4} more" if len(missing) > 5 else ""
+        raise AscendError(f"Missing on the host: {', '.join(missing[: 4 if more else 5])}{more}.", "missing")
+    npus = inventory.read(record["npu_smi"])
+    cards = find_cards(record, npus)
+    held = held_cards(npus, cards)
+    if held:
+        raise AscendError(occupancy.describe_busy(held), "busy")
+    if record["port"] in _ports.listening():
+        raise AscendError(f"Another program listens on port {record['port']}.", "port_in_use")
+    positions = inventory.runtime_positions(npus["devices"], cards)
+    return {"NPU_NODES": " ".join(card["node"] for card in cards), "NPU_POSITIONS": ",".join(map(str, positions))}
+
+
+def find_cards(record: Record, npus: dict[str, Any]) -> list[dict[str, Any]]:
+    cards = [each for each in npus["devices"] if inventory.identity(each) in record["cards"] and each["node"]]
+    absent = sorted(set(record["cards"]) - set(map(inventory.identity, cards)))
+    if absent:
+        raise AscendError(f"The chip at {listing(absent)} (bus id/chip) or its device node is not there.", "missing")
+    return sorted(cards, key=lambda card: card["index"])
+
+
+def held_cards(npus: dict[str, Any], cards: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Bad health alone holds no card back: many such chips still work, and the proof tells."""
+    busy = occupancy.read({**npus, "devices": cards}, occupancy.visible_containers()[0])
+    return [card for card in busy if card["causes"] != ["health"]]
+
+
+def survivors(record: Record) -> str | None:
+    """What still holds the cards after the engine was stopped."""
+    try:
+        npus = inventory.read(record["npu_smi"])
+        return occupancy.describe_busy(held_cards(npus, find_cards(record, npus))) or None
+    except AscendError:
+        return None  # without a driver, nothing holds a card

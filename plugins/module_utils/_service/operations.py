@@ -1,0 +1,190 @@
+"""What a controller can ask of a service. Each operation returns quickly; `follow` reports on the rest."""
+
+from __future__ import annotations
+
+import base64
+import os
+import shutil
+import signal
+import time
+import uuid
+from typing import Any
+
+from .. import _ports, _processes
+from .._errors import AscendError
+from .._files import make_directory, remove_file, write_atomically
+from .._model import weights
+from .._npu import inventory, occupancy
+from .._text import listing
+from . import gate
+from .runtimes import drop_unused_tags, runtime_of
+from .store import Record, Service
+from .systemd import Unit
+
+KILL_GRACE = 15
+
+
+def deploy(service: Service, order: dict[str, Any]) -> dict[str, Any]:
+    """File the order's release for trial. Nothing stops before everything is checked and written."""
+    with service.store.lock():
+        _require_unchanged(service, order["base"])
+        _require_room(service, order["record"], order["kill"])
+        warnings = _rollback_warnings(service, order["record"])
+        try:
+            service.stage(order["record"]["id"], order["files"])
+            _install(service, order)
+        except OSError as error:
+            if not service.proven():
+                Unit(service).remove()
+                service.delete(keep=("logs",))
+            message = f"The release could not be written to {service.home}: {error.strerror}. Nothing was stopped."
+            raise AscendError(f"{message} Free some space and deploy again.", "disk") from None
+        runtime_of(service, order["record"]).preserve()
+        _processes.end(order["kill"], KILL_GRACE)
+        return {**_file_trial(service, order["record"]), "warnings": warnings}
+
+
+def refresh(service: Service, order: dict[str, Any]) -> dict[str, Any]:
+    """Apply what needs no restart: keys, limits, the unit and the supervisor's code."""
+    with service.store.lock():
+        proven = _require_unchanged(service, order["base"])
+        assert proven
+        _install(service, order)
+        service.save({**proven, "limits": order["record"]["limits"]})
+        Unit(service).set_enabled(True)
+    return {}
+
+
+def start(service: Service, _order: dict[str, Any]) -> dict[str, Any]:
+    with service.store.lock():
+        record = service.proven()
+        if not record:
+            raise AscendError(f"The service {service.name} is not deployed here. Run the deploy playbook.", "absent")
+        if service.status().get("phase") in ("serving", "starting") or service.live_trial():
+            changed = not Unit(service).is_enabled()
+            Unit(service).set_enabled(True)
+            return {"await": "ready", "changed": changed}
+        _require_room(service, record, [])
+        return _file_trial(service, record)
+
+
+def roll_back(service: Service, _order: dict[str, Any]) -> dict[str, Any]:
+    with service.store.lock():
+        record = service.previous()
+        if not record:
+            raise AscendError(f"The service {service.name} has no earlier release to go back to.", "absent")
+        _require_unchanged(service, (service.proven() or {}).get("id"))
+        lacking = _what_is_gone(service, record)
+        if lacking:
+            raise AscendError(f"Release {record['id']} cannot come back: {lacking}. Nothing was changed.", "gone")
+        _require_room(service, record, [])
+        return _file_trial(service, record)
+
+
+def stop(service: Service, _order: dict[str, Any]) -> dict[str, Any]:
+    unit = Unit(service)
+    if unit.is_foreign() or not (service.status() or unit.is_enabled()):
+        return {"changed": False}
+    with service.store.lock():
+        unit.set_enabled(False)
+        pending = service.read_state("trial")
+        if pending and not pending.get("begun"):
+            service.end_trial({"trial": pending["id"], "ok": False, "message": "The service was stopped meanwhile."})
+        unit.stop()
+    return {"await": "stopped"}
+
+
+def remove(service: Service, _order: dict[str, Any]) -> dict[str, Any]:
+    """Follows a finished `stop`."""
+    unit = Unit(service)
+    if not os.path.isdir(service.home) and (unit.is_foreign() or not unit.text()):
+        return {"changed": False}
+    with service.store.lock():
+        if service.status():
+            raise AscendError(f"The service {service.name} was started again meanwhile, and is kept.", "stale")
+        record = service.proven()
+        if record:
+            runtime_of(service, record).end()
+        unit.remove()
+        service.delete()
+        shutil.rmtree(service.run, ignore_errors=True)
+        drop_unused_tags(service.store)
+        service.store.remove_if_empty()
+    return {}
+
+
+def _install(service: Service, order: dict[str, Any]) -> None:
+    make_directory(service.path("logs"), 0o700)
+    make_directory(service.path("logs", "cann"))
+    make_directory(service.path("cache"), 0o700)
+    write_atomically(service.path("supervisor.pyz"), base64.b64decode(order["supervisor"]))
+    Unit(service).install(order["unit"])
+    service.save_secrets(order["keys"], order["secret_env"])
+
+
+def _file_trial(service: Service, record: Record) -> dict[str, Any]:
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)  # a dropped connection must not part the two steps
+    unit = Unit(service)
+    was_running = bool(service.proven() and (service.status() or unit.is_enabled()))
+    stamped = {**record, "deployed_at": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())}
+    trial_id = uuid.uuid4().hex
+    service.touch_trial({"id": trial_id, "record": stamped, "was_running": was_running})
+    try:
+        unit.restart()
+    except AscendError:
+        remove_file(os.path.join(service.run, "trial.json"))
+        raise
+    return {"await": "trial", "trial": trial_id}
+
+
+def _require_unchanged(service: Service, base: str | None) -> Record | None:
+    proven = service.proven()
+    if service.live_trial() or (proven and proven["id"]) != base:
+        raise AscendError(f"Somebody else is changing the service {service.name}. Try again afterwards.", "stale")
+    return proven
+
+
+def _require_room(service: Service, record: Record, doomed: list[dict[str, Any]]) -> None:
+    """The plan was made a while ago, and without the lock."""
+    for name, claim in service.store.claims().items():
+        shared = [f"{kind[:-1]} {each}" for kind in ("cards", "ports") for each in record[kind] if each in claim[kind]]
+        if shared and name != service.name:
+            raise AscendError(f"The service {name} has claimed {listing(shared)}.", "stale")
+    running = service.proven() if service.status().get("phase") not in (None, "waiting", "crashed") else None
+    npus = inventory.read(record["npu_smi"])
+    own = running["cards"] if running else []
+    cards = [card for card in gate.find_cards(record, npus) if inventory.identity(card) not in own]
+    spared = {each["pid"] for each in doomed}
+    held = [
+        card
+        for card in gate.held_cards(npus, cards)
+        if not card["holders"] or any(h["pid"] not in spared and h["service"] != service.name for h in card["holders"])
+    ]
+    if held:
+        raise AscendError(occupancy.describe_busy(held), "stale")
+    if any(_processes.start_time(each["pid"]) not in (None, each["started"]) for each in doomed):
+        raise AscendError("A process that was to be ended has gone, and another has its pid.", "stale")
+    if record["port"] in _ports.listening() and not doomed and record["port"] != (running and running["port"]):
+        raise AscendError(f"Another program listens on port {record['port']}.", "stale")
+
+
+def _what_is_gone(service: Service, record: Record) -> str | None:
+    for path in [service.path("releases", record["id"], "run.sh"), *record["requires"]]:
+        if not os.path.exists(path):
+            return f"{path} is gone"
+    return None if runtime_of(service, record).is_present() else f"its image {record['image']['reference']} is gone"
+
+
+def _rollback_warnings(service: Service, record: Record) -> list[str]:
+    proven = service.proven()
+    if not proven or proven["id"] == record["id"]:
+        return []
+    lacking = _what_is_gone(service, proven)
+    if not lacking and weights.fingerprint(proven["model"]["path"]) != proven["model"]["fingerprint"]:
+        lacking = f"its weights in {proven['model']['path']} have changed"
+    if not lacking:
+        return []
+    return [f"If the new release fails, there may be nothing to roll back to. Release {proven['id']}: {lacking}."]
+
+
+OPERATIONS = {"deploy": deploy, "refresh": refresh, "start": start, "rollback": roll_back, "stop": stop, "remove": remove}

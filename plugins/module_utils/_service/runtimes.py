@@ -1,0 +1,86 @@
+"""What differs between the places an engine runs in: what it needs there, and how it is ended."""
+
+from __future__ import annotations
+
+import time
+
+from .. import _docker
+from .._errors import AscendError
+from .._text import shorten
+from .store import Record, Service, Store
+
+KEEP_REPOSITORY = "npuops.invalid/kept"
+TERM_GRACE = 20
+_PULL_INTERVAL = 300
+
+
+class Container:
+    """A container that lives for one start of the engine."""
+
+    def __init__(self, service: Service, record: Record) -> None:
+        self._service = service
+        self._name = record["runtime"]["container"]
+        self._image = record["image"]
+        self._pulled_at: float | None = None
+
+    def obstacle(self) -> str | None:
+        """Why a start cannot work yet. Clears away what an earlier start left."""
+        try:
+            others = _docker.containers()
+        except AscendError as error:
+            return str(error)
+        for container in others:
+            if container["name"] == self._name:
+                if container["service"] != self._service.name:
+                    return f"Somebody else's container is called {self._name}. Rename or remove it."
+                self.end()
+        return None if _docker.image(self._image["id"]) else self._fetch_image()
+
+    def _fetch_image(self) -> str | None:
+        """After `docker system prune --all`. By digest where there is one, since the tag may have moved."""
+        if self._pulled_at is None or time.monotonic() - self._pulled_at > _PULL_INTERVAL:
+            self._pulled_at = time.monotonic()
+            for reference in self._image["digests"][:1]:
+                _docker.docker("pull", reference, timeout=3600)
+        if _docker.image(self._image["id"]):
+            return None
+        return f"The image {self._image['reference']} ({self._image['id'][:19]}) is gone. Load it, or deploy again."
+
+    def is_present(self) -> bool:
+        return _docker.image(self._image["id"]) is not None
+
+    def preserve(self) -> None:
+        """A tag of our own keeps `docker system prune` off the image when its other tag moves on."""
+        _docker.docker("tag", self._image["id"], _keep_tag(self._image["id"]))
+
+    def end(self) -> str | None:
+        """Ends every process of the container. Returns what went wrong."""
+        container = _docker.container(self._name)
+        if not container or container["service"] != self._service.name:
+            return None
+        _docker.docker("stop", "-t", str(TERM_GRACE), container["id"], timeout=TERM_GRACE + 15)
+        removal = _docker.docker("rm", "-f", container["id"], timeout=15)
+        deadline = time.monotonic() + 5  # --rm may be removing it at the same time
+        while not removal.ok and _docker.container(container["id"]):
+            if time.monotonic() > deadline:
+                return f"The container {self._name} could not be removed: {shorten(removal.output, 200)}"
+            time.sleep(0.05)
+        return None
+
+
+def runtime_of(service: Service, record: Record) -> Container:
+    return Container(service, record)
+
+
+def _keep_tag(image_id: str) -> str:
+    return f"{KEEP_REPOSITORY}:{image_id.rpartition(':')[2][:12]}"
+
+
+def drop_unused_tags(store: Store) -> None:
+    """An image's last tag stays: removing it would delete an image that the collection did not make."""
+    records = [record for each in store.services() for record in (each.proven(), each.previous()) if record]
+    records += [trial["record"] for trial in (each.live_trial() for each in store.services()) if trial]
+    needed = {_keep_tag(record["image"]["id"]) for record in records if record["image"]}
+    for tag in _docker.docker("images", "--format", "{{.Repository}}:{{.Tag}}", KEEP_REPOSITORY).stdout.split():
+        if tag not in needed and len((_docker.image(tag) or {"tags": []})["tags"]) > 1:
+            _docker.docker("rmi", "--no-prune", tag)

@@ -1,0 +1,162 @@
+"""The program that a service's unit runs. It keeps the proven release up, and conducts trials of new ones."""
+
+from __future__ import annotations
+
+import contextlib
+import signal
+import threading
+import time
+from types import FrameType
+
+from .._errors import AscendError
+from . import gate, housekeeping, trial
+from .engine import Engine, client_for, say
+from .launcher import Launcher
+from .store import TRIAL_GRACE, Record, Service, Store
+from .watchdog import MAX_RESTARTS, RESTART_WINDOW, Watchdog
+
+RETIRED = 78  # the unit does not restart after this exit status
+_LONGEST_PAUSE = 60
+_TIDY_INTERVAL = 3600
+
+
+class Stop(BaseException):
+    """Unwinds whatever wait is under way."""
+
+
+def main(arguments: list[str]) -> int:
+    home, run, name = arguments
+    return Supervisor(Store(home, run).service(name)).run()
+
+
+class Supervisor:
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        self._launcher = Launcher(service)
+        self._watchdog = Watchdog()
+        self._trial_id: str | None = None
+
+    def run(self) -> int:
+        for signum in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(signum, _stop)
+        signal.signal(signal.SIGALRM, self._notice_stranded_trial)
+        try:
+            pending = self._service.live_trial() or {}
+            if not pending and self._service.read_state("trial"):
+                pending = {**self._service.read_state("trial"), "begun": True}
+            self._trial_id = pending.get("id")
+            self._launcher.report(phase="waiting", detail="")
+            signal.setitimer(signal.ITIMER_REAL, 5, 5)
+            if pending and not trial.conduct(self._launcher, pending):
+                return RETIRED
+            self._keep_up()
+            return RETIRED
+        except Stop:
+            return 0
+        finally:
+            self._shut_down()
+
+    def _notice_stranded_trial(self, signum: int, frame: FrameType | None) -> None:
+        """A deploy that was cut off between filing its trial and restarting the unit: restart by exiting."""
+        pending = self._service.read_state("trial")
+        if pending and pending["id"] != self._trial_id and time.time() - pending["touched"] > TRIAL_GRACE:
+            _stop(signum, frame)
+
+    def _keep_up(self) -> None:
+        pause = 1.0
+        while True:
+            record = self._service.proven()
+            if record is None:
+                say("This service has no proven release. Deploy it.")
+                return
+            try:
+                engine = self._launcher.engine or self._start(record)
+                began = time.monotonic()
+                failure = self._launcher.describe_failure(self._watch(engine))
+                if time.monotonic() - began > _LONGEST_PAUSE:
+                    pause = 1
+            except (AscendError, OSError) as error:
+                failure = str(error)
+            summary = "\n".join(line for line in failure.splitlines() if not line.startswith(("  |", "The log's")))
+            say(f"{summary}\nStarting again in {pause:g} s.")
+            self._launcher.report(phase="crashed", detail=summary)
+            self._launcher.stop()
+            time.sleep(pause)
+            pause = min(pause * 2, _LONGEST_PAUSE)
+
+    def _start(self, record: Record) -> Engine:
+        started = self._launcher.start(record, patience=None)
+        if started != record:
+            with contextlib.suppress(OSError):
+                self._service.save(started)
+        assert self._launcher.engine
+        return self._launcher.engine
+
+    def _watch(self, engine: Engine) -> str:
+        """Returns why the engine has to be started again."""
+        self._launcher.report(phase="serving", detail="")
+        tidy_at = time.monotonic() + 2
+        while True:
+            limit = (self._service.proven() or engine.record)["limits"]["watchdog"]
+            status = engine.wait(min(10, limit / 5) if limit else 10)
+            if status is not None:
+                return f"vLLM exited with status {status}."
+            if time.monotonic() > tidy_at:
+                threading.Thread(target=housekeeping.tidy, args=(self._service,), daemon=True).start()
+                tidy_at = time.monotonic() + _TIDY_INTERVAL
+            if not limit or self._watchdog.flat_for(self._metrics(engine), time.monotonic()) < limit:
+                self._launcher.report(phase="serving", detail="")
+                continue
+            fault = f"Watchdog: requests are running, but no token was processed for {limit} s (vllm_watchdog)."
+            if self._watchdog.allow_restart(time.monotonic()):
+                return fault
+            fault += f" It was restarted {MAX_RESTARTS} times in {RESTART_WINDOW // 3600} hours, and is left as it is."
+            if self._service.status().get("phase") != "stalled":
+                say(fault)
+            self._launcher.report(phase="stalled", detail=fault)
+
+    def _metrics(self, engine: Engine) -> str | None:
+        try:
+            status, text = client_for(self._service, engine.record).request("/metrics", timeout=5)
+        except AscendError:
+            return None
+        return text if status == 200 else None
+
+    def _shut_down(self) -> None:
+        _ignore_signals()
+        service, engine = self._service, self._launcher.engine
+        self._launcher.report(phase="stopping", detail="stopping the engine")
+        self._launcher.stop()
+        pending = service.read_state("trial")
+        if pending and pending["id"] != self._trial_id:
+            service.touch_trial(pending)  # the next supervisor waits for the memory, before it starts
+            return
+        if pending:
+            aftermath = "" if pending["was_running"] else trial.retire(self._launcher)
+            service.end_trial({"trial": pending["id"], "ok": False, "message": f"{trial.INTERRUPTED}\n{aftermath}"})
+        if engine:
+            self._wait_for_memory(engine.record)
+
+    def _wait_for_memory(self, record: Record) -> None:
+        limit = (self._service.proven() or record)["limits"]["stop_timeout"]
+        deadline = time.monotonic() + limit
+        held = gate.survivors(record)
+        while held and time.monotonic() < deadline:
+            self._launcher.report(detail=f"waiting for the memory. {held}")
+            time.sleep(0.3)
+            held = gate.survivors(record)
+        if held:
+            message = f"The engine was stopped, but its cards were not free {limit} s later. {held}"
+            say(message)
+            self._launcher.report(survivors=message)
+
+
+def _ignore_signals() -> None:
+    signal.setitimer(signal.ITIMER_REAL, 0)
+    for signum in (signal.SIGTERM, signal.SIGINT, signal.SIGALRM):
+        signal.signal(signum, lambda _signum, _frame: None)  # SIG_IGN would pass to the programs that we run
+
+
+def _stop(_signum: int, _frame: FrameType | None) -> None:
+    _ignore_signals()
+    raise Stop

@@ -1,0 +1,80 @@
+"""The transaction, as the supervisor runs it: a candidate is proven and kept, or the proven release comes back."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .._errors import AscendError
+from .launcher import Launcher
+from .store import Record
+from .systemd import Unit
+
+INTERRUPTED = "The deploy was interrupted on the host (a reboot, or the unit was stopped) before the release was proven."
+
+
+def conduct(launcher: Launcher, trial: dict[str, Any]) -> bool:
+    """Returns whether the service should go on running. If it is up already, the launcher has its engine."""
+    service = launcher.service
+    launcher.report(trial=trial["id"])
+    failure = INTERRUPTED
+    if not trial.get("begun"):
+        service.touch_trial({**trial, "begun": True})
+        try:
+            proof = _prove_and_keep(launcher, {**trial["record"], "trial": trial["id"]})
+        except AscendError as error:
+            failure = str(error)
+        except OSError as error:
+            failure = f"The release could not be started or saved: {error}. Check the disk with `df -h`."
+        else:
+            service.end_trial({"trial": trial["id"], "ok": True, **proof})
+            return True
+    proven = service.proven()
+    resume = proven is not None and trial["was_running"]
+    if proven and resume and proven["id"] != trial["record"]["id"]:
+        launcher.announce(f"{failure}\nRolling back to release {proven['id']}.")
+        launcher.stop()
+        aftermath = _roll_back(launcher, proven)
+    else:
+        launcher.stop()
+        aftermath = "It keeps trying; there is no other release to go back to." if resume else retire(launcher)
+    service.end_trial({"trial": trial["id"], "ok": False, "message": f"{failure}\n{aftermath}"})
+    return resume
+
+
+def _prove_and_keep(launcher: Launcher, record: Record) -> dict[str, Any]:
+    service = launcher.service
+    record = launcher.start(record, record["limits"]["stop_timeout"])
+    proof = launcher.prove(record)
+    Unit(service).set_enabled(True)
+    with service.store.lock():
+        service.commit(record)
+    launcher.report(phase="serving", detail="")
+    return proof
+
+
+def _roll_back(launcher: Launcher, proven: Record) -> str:
+    what = f"release {proven['id']} ({proven['served_names'][0]})"
+    try:
+        started = launcher.start(proven, proven["limits"]["stop_timeout"])
+    except (AscendError, OSError) as error:
+        launcher.stop()
+        return f"THE SERVICE IS DOWN: the last proven {what} did not start either. It keeps trying.\n{error}"
+    try:
+        launcher.prove(started)
+    except AscendError as error:
+        return f"Rolled back to {what}, BUT IT NO LONGER PASSES ITS PROOF.\n{error}"
+    finally:
+        launcher.report(phase="serving", detail="")
+    return f"Rolled back: {what} is serving again, and passed its proof."
+
+
+def retire(launcher: Launcher) -> str:
+    """After a failed trial of a service that was not running before it."""
+    service = launcher.service
+    if service.proven():
+        Unit(service).set_enabled(False)
+        return "The service stays stopped, as it was."
+    with service.store.lock():
+        Unit(service).remove()
+        service.delete(keep=("logs",))
+    return "Nothing is left running, and the cards and the port are free again."

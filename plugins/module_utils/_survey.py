@@ -1,0 +1,187 @@
+"""Everything that a plan needs to know about a host, gathered in one call. Nothing here changes the host."""
+
+from __future__ import annotations
+
+import concurrent.futures
+import hashlib
+import json
+import os
+import platform
+import sys
+from typing import Any, Callable
+
+from . import _docker, _ports
+from ._errors import AscendError
+from ._files import free_bytes, list_directory, read_bytes, read_key_values, read_text
+from ._model import folder, search
+from ._npu import inventory, occupancy, smi
+from ._service import systemd
+from ._service.store import Service, Store, salted_digest
+
+_READ_PACKAGES = """
+import importlib.metadata as m, json
+print(json.dumps({str(d.metadata["Name"]).lower().replace("_", "-"): d.version for d in m.distributions()}))
+"""
+
+
+def survey(store: Store, wishes: dict[str, Any]) -> dict[str, Any]:
+    names = sorted({*wishes["services"], *(each.name for each in store.services())})
+    services = {name: _service(store.service(name), wishes["salt"]) for name in names}
+    records = {name: each["proven"] for name, each in services.items() if each["proven"]}
+    with concurrent.futures.ThreadPoolExecutor() as pool:
+        npus = pool.submit(_or_error, _npus, wishes["npu_smi"])
+        containers = pool.submit(occupancy.visible_containers)
+        images = pool.submit(_or_error, _images, wishes, list(records.values()))
+        models = _models(wishes["models"], wishes["model_paths"], records)
+        running, docker_error = containers.result()
+    return {
+        "host": _host(store),
+        "npus": npus.result(),
+        "busy": [] if "error" in npus.result() else occupancy.read(npus.result(), running),
+        "docker": _error(docker_error) if docker_error else {"containers": running, **images.result()},
+        "models": models,
+        "paths": {path: _path(path) for path in wishes["paths"]},
+        "driver_paths": [path for path in _relocated(wishes["driver_paths"]) if _is_usable(path)],
+        "services": services,
+        "claims": store.claims(),
+    }
+
+
+def _error(error: AscendError) -> dict[str, Any]:
+    return {"error": str(error), "cause": error.cause}
+
+
+def _or_error(read: Callable[..., dict[str, Any]], *arguments: Any) -> dict[str, Any]:
+    """The plan decides which faults matter, and reports them together."""
+    try:
+        return read(*arguments)
+    except AscendError as error:
+        return _error(error)
+
+
+def _host(store: Store) -> dict[str, Any]:
+    release = read_key_values("/etc/os-release")
+    return {
+        "architecture": platform.machine(),
+        "os": " ".join(release.get(key, "") for key in ("ID", "ID_LIKE")).lower().strip(),
+        "os_name": release.get("PRETTY_NAME", platform.system()),
+        "kernel": platform.release(),
+        "python": sys.executable,
+        "root": os.geteuid() == 0,
+        "systemd": systemd.is_available(),
+        "cpus": read_text("/sys/devices/system/cpu/online").strip(),
+        "driver_dir": smi.driver_dir(),
+        "listening": _ports.listening(),
+        "free_bytes": free_bytes(store.home),
+    }
+
+
+def _npus(npu_smi: str | None) -> dict[str, Any]:
+    npus = inventory.read(npu_smi and search.expand_home(npu_smi))
+    return {**npus, "devices": [{**each, "cpus": inventory.nearby_cpus(each)} for each in npus["devices"]]}
+
+
+def _relocated(paths: list[str]) -> list[str]:
+    driver_dir = smi.driver_dir()
+    return [path.replace(smi.DEFAULT_DRIVER_DIR, driver_dir, 1) for path in paths]
+
+
+def _is_usable(path: str) -> bool:
+    """An empty folder is what `docker run -v` leaves where a file or folder was missing."""
+    try:
+        return bool(os.listdir(path))
+    except (NotADirectoryError, PermissionError):
+        return True
+    except OSError:
+        return False
+
+
+def _path(path: str) -> dict[str, Any] | None:
+    """A path from the user's flags or mounts; a relative one counts from the login user's home."""
+    full = os.path.abspath(os.path.join(search.expand_home("~"), search.expand_home(path)))
+    if not os.path.exists(full):
+        return None
+    weights = [os.path.join(full, name) for name in list_directory(full) if name.endswith(".safetensors")]
+    return {
+        "path": full,
+        "weights_bytes": sum(os.path.getsize(each) for each in weights if os.path.exists(each)),
+        "link_targets": folder.link_targets(os.path.realpath(full)) if weights else [],
+        "real_path": os.path.realpath(full),
+    }
+
+
+def _images(wishes: dict[str, Any], records: list[dict[str, Any]]) -> dict[str, Any]:
+    deployed = [record["image"] for record in records if record["image"]]
+    references = {each for each in _docker.image_references() if "vllm-ascend:" in each}
+    references.update(wishes["images"], (image["reference"] for image in deployed))
+    images = {reference: _docker.image(reference) for reference in sorted(references)}
+    known = {image["id"]: image["packages"] for image in deployed if image["packages"] is not None}
+    for reference in wishes["custom_images"]:
+        image = images[reference]
+        if image:
+            image["packages"] = known[image["id"]] if image["id"] in known else _packages(image["id"])
+    settled = all(name in {record["name"] for record in records} for name in wishes["services"])
+    return {
+        "images": {reference: image for reference, image in images.items() if image},
+        # `docker info` is slow, and only a pull needs it.
+        "free_bytes": None if settled and all(images.values()) and not wishes["versions"] else _docker.free_space(),
+    }
+
+
+def _packages(image_id: str) -> dict[str, str]:
+    """The vLLM packages in an image, read by a container that has no device, mount or network."""
+    options = ["--rm", "--network", "none", "--entrypoint", "python3"]
+    output = _docker.docker("run", *options, image_id, "-c", _READ_PACKAGES, timeout=60).stdout
+    try:
+        return {name: version for name, version in json.loads(output).items() if name.startswith("vllm")}
+    except ValueError:
+        return {}
+
+
+def _models(wanted: dict[str, str], extra_roots: list[str], records: dict[str, Any]) -> dict[str, Any]:
+    """For each service, the variants of its model. One search and one reading serve all who share a model."""
+    searches: list[search.Search] = []
+    readings: dict[str, dict[str, Any]] = {}
+
+    def locate(name: str, model: str) -> str:
+        if model.startswith(("/", "~")):
+            return search.expand_home(model)
+        deployed = records[name]["model"] if name in records else {}
+        if deployed.get("wanted") == model and os.path.isdir(deployed["source"]):
+            return deployed["source"]
+        searches[:] = searches or [search.find(search.search_roots(extra_roots))]
+        return search.resolve(model, searches[0])
+
+    def read(name: str, model: str) -> dict[str, Any]:
+        source = locate(name, model)
+        if source not in readings:
+            readings[source] = {"source": source, "variants": list(map(folder.read_for_serving, search.variants(source)))}
+        return readings[source]
+
+    return {name: _or_error(read, name, model) for name, model in wanted.items()}
+
+
+def _service(service: Service, salt: str) -> dict[str, Any]:
+    unit = systemd.Unit(service)
+    supervisor = service.path("supervisor.pyz")
+    return {
+        "exists": os.path.isdir(service.home),
+        "proven": service.proven(),
+        "previous": (service.previous() or {}).get("id"),
+        "on_trial": service.live_trial() is not None,
+        "status": service.status(),
+        "files": {
+            name: read_text(service.path("proven", name))
+            for name in list_directory(service.path("proven"))
+            if name.endswith((".sh", ".py"))
+        },
+        "unit": "" if unit.is_foreign() else unit.text(),
+        "unit_is_foreign": unit.is_foreign(),
+        "enabled": unit.is_enabled(),
+        "supervisor": hashlib.sha256(read_bytes(supervisor)).hexdigest() if os.path.exists(supervisor) else None,
+        "guarded": bool(service.keys()),
+        "secret_digests": {
+            name: salted_digest(salt, read_text(service.path("secrets", name)))
+            for name in list_directory(service.path("secrets"))
+        },
+    }

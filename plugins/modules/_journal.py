@@ -1,0 +1,59 @@
+#!/usr/bin/python
+# Copyright (c) The npuops.ascend developers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: _journal
+short_description: Read the logs of services
+version_added: 0.1.0
+description:
+  - Returns the last lines, or those after the cursors.
+author: The npuops.ascend developers (!UNKNOWN)
+extends_documentation_fragment:
+  - npuops.ascend._common
+  - npuops.ascend._common.internal
+options:
+  cursors:
+    description: For each service's name, where the last call stopped; null at first.
+    type: dict
+    required: true
+  lines:
+    description: How many lines to begin with.
+    type: int
+    required: true
+"""
+
+EXAMPLES = r"""
+- name: Use the role instead of this module
+  ansible.builtin.include_role:
+    name: npuops.ascend.vllm
+"""
+
+RETURN = ""
+
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._module import run_module
+from ..module_utils._service.store import Store
+from ..module_utils._service.systemd import Unit
+
+
+def read(options: dict[str, Any]) -> dict[str, Any]:
+    logs = {}
+    for name, cursor in options["cursors"].items():
+        lines, cursor = Unit(Store().service(name)).log(options["lines"], cursor)
+        logs[name] = {"lines": lines, "cursor": cursor}
+    return {"logs": logs}
+
+
+def main() -> None:
+    options = {"cursors": {"type": "dict", "required": True}, "lines": {"type": "int", "required": True}}
+    run_module(AnsibleModule(argument_spec=options, supports_check_mode=True), read)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,62 @@
+#!/usr/bin/python
+# Copyright (c) The npuops.ascend developers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: _probe
+short_description: Ask models and judge their answers
+version_added: 0.1.0
+description:
+  - Proves each target at the same time, and changes nothing.
+author: The npuops.ascend developers (!UNKNOWN)
+extends_documentation_fragment:
+  - npuops.ascend._common
+  - npuops.ascend._common.internal
+options:
+  targets:
+    description: For each target the service's name or a URL, and optionally the checks.
+    type: list
+    elements: dict
+    required: true
+  api_key:
+    description: The key for targets given by URL, as base64. A deployed service's key is read on the host.
+    type: str
+"""
+
+EXAMPLES = r"""
+- name: Use the role instead of this module
+  ansible.builtin.include_role:
+    name: npuops.ascend.vllm_verify
+"""
+
+RETURN = ""
+
+import base64
+import concurrent.futures
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._module import run_module
+from ..module_utils._proof.targets import prove_target
+from ..module_utils._service.store import Store
+
+
+def probe(options: dict[str, Any]) -> dict[str, Any]:
+    key = base64.b64decode(options["api_key"] or "").decode() or None
+    with concurrent.futures.ThreadPoolExecutor(16) as pool:
+        return {"proofs": list(pool.map(lambda target: prove_target(Store(), target, key), options["targets"]))}
+
+
+def main() -> None:
+    options = {
+        "targets": {"type": "list", "elements": "dict", "required": True},
+        "api_key": {"type": "str", "no_log": True},
+    }
+    run_module(AnsibleModule(argument_spec=options, supports_check_mode=True), probe)
+
+
+if __name__ == "__main__":
+    main()
