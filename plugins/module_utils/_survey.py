@@ -35,6 +35,7 @@ def survey(store: Store, wishes: dict[str, Any]) -> dict[str, Any]:
         models = _models(wishes["models"], wishes["model_paths"], records)
         running, docker_error = containers.result()
     return {
+        **({"npu_smi_output": _or_error(_raw_table, wishes["npu_smi"])} if wishes.get("raw_table") else {}),
         "host": _host(store),
         "npus": npus.result(),
         "busy": [] if "error" in npus.result() else occupancy.read(npus.result(), running),
@@ -79,6 +80,11 @@ def _host(store: Store) -> dict[str, Any]:
 def _npus(npu_smi: str | None) -> dict[str, Any]:
     npus = inventory.read(npu_smi and search.expand_home(npu_smi))
     return {**npus, "devices": [{**each, "cpus": inventory.nearby_cpus(each)} for each in npus["devices"]]}
+
+
+def _raw_table(npu_smi: str | None) -> dict[str, Any]:
+    finished = smi.run_info(smi.find(npu_smi), smi.DEFAULT_TIMEOUT)
+    return {"exit_code": finished.exit_code, "lines": finished.output.splitlines()[:500]}
 
 
 def _relocated(paths: list[str]) -> list[str]:

@@ -9,7 +9,7 @@ module: _operate
 short_description: Change services, or follow a change
 version_added: 0.1.0
 description:
-  - Carries out the orders, then reports on them and on the tickets after at most ten seconds.
+  - Carries out the orders and returns their tickets, or reports on tickets after at most ten seconds.
 author: The npuops.ascend developers (!UNKNOWN)
 extends_documentation_fragment:
   - npuops.ascend._common
@@ -66,8 +66,8 @@ def operate(options: dict[str, Any]) -> dict[str, Any]:
         except AscendError as error:
             ticket.update(changed=False, failure=str(error), cause=error.cause)
         tickets.append(ticket)
-    has_news = any(ticket.get("warnings") for ticket in tickets)
-    return {"tickets": progress.follow(store, tickets, 0 if has_news else progress.SLICE)}
+    # Orders return at once, so that a lost connection mostly hits a call that can be repeated.
+    return {"tickets": progress.follow(store, tickets, 0 if options["orders"] else progress.SLICE)}
 
 
 def main() -> None:

@@ -20,8 +20,8 @@ options:
     type: list
     elements: dict
     required: true
-  api_key:
-    description: The key for targets given by URL, as base64. A deployed service's key is read on the host.
+  secrets:
+    description: Keys by target, as base64 of JSON. A deployed service's key is read on the host.
     type: str
 """
 
@@ -35,6 +35,7 @@ RETURN = ""
 
 import base64
 import concurrent.futures
+import json
 from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
@@ -45,15 +46,15 @@ from ..module_utils._service.store import Store
 
 
 def probe(options: dict[str, Any]) -> dict[str, Any]:
-    key = base64.b64decode(options["api_key"] or "").decode() or None
+    keys = json.loads(base64.b64decode(options["secrets"] or "") or "{}")
     with concurrent.futures.ThreadPoolExecutor(16) as pool:
-        return {"proofs": list(pool.map(lambda target: prove_target(Store(), target, key), options["targets"]))}
+        return {"proofs": list(pool.map(lambda target: prove_target(Store(), target, keys.get(target["name"])), options["targets"]))}
 
 
 def main() -> None:
     options = {
         "targets": {"type": "list", "elements": "dict", "required": True},
-        "api_key": {"type": "str", "no_log": True},
+        "secrets": {"type": "str", "no_log": True},
     }
     run_module(AnsibleModule(argument_spec=options, supports_check_mode=True), probe)
 

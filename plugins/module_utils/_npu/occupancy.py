@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
-from typing import Any
+from typing import Any, Callable
 
 from .. import _docker, _processes
 from .._errors import AscendError
@@ -14,7 +14,7 @@ from . import selection
 from .families import idle_limit_mb
 from .inventory import MODULE_FORM_FACTOR, NODE
 
-_NO_PROCESS = dict.fromkeys(("pid", "started", "user", "command"))
+NO_PROCESS = dict.fromkeys(("pid", "started", "user", "command", "container_id"))
 
 
 def visible_containers() -> tuple[list[dict[str, Any]], AscendError | None]:
@@ -30,14 +30,17 @@ def read(npus: dict[str, Any], containers: list[dict[str, Any]]) -> list[dict[st
 
 
 def assess(
-    npus: dict[str, Any], handles: dict[str, list[int]], containers: list[dict[str, Any]]
+    npus: dict[str, Any],
+    handles: dict[str, list[int]],
+    containers: list[dict[str, Any]],
+    describe: Callable[[int], dict[str, Any]] = _processes.describe,
 ) -> list[dict[str, Any]]:
     """One entry for each busy card."""
     running = {each["id"]: each for each in containers if each["running"]}
     busy = []
     for device in sorted(npus["devices"], key=lambda each: each["index"]):
         opened_by = handles.get(device["node"], [])
-        mapped_by = [each for each in running.values() if _maps(each, device)]
+        mapped_by = [each for each in running.values() if maps(each, device)]
         found = {
             "process": device["pids"],
             # A module shares the host's RAM, so its figure says nothing about the NPU.
@@ -48,7 +51,7 @@ def assess(
         }
         causes = [cause for cause, evidence in found.items() if evidence]
         if causes:
-            holders = _holders(list(dict.fromkeys(device["pids"] + opened_by)), mapped_by, running)
+            holders = _holders([describe(pid) for pid in dict.fromkeys(device["pids"] + opened_by)], mapped_by, running)
             reason = explain(device, causes, holders)
             busy.append({"index": device["index"], "causes": causes, "reason": reason, "holders": holders})
     return busy
@@ -58,10 +61,14 @@ def memory_is_held(device: dict[str, Any]) -> bool:
     return device["memory_used_mb"] > idle_limit_mb(device["family"])
 
 
-def _holders(pids: list[int], mapped_by: list[dict[str, Any]], running: dict[str, Any]) -> list[dict[str, Any]]:
-    holders = [_processes.describe(pid) for pid in pids]
+def foreign_holders(card: dict[str, Any], service: str) -> list[dict[str, Any]]:
+    """Of a card that `service` has claimed. A pid that cannot be seen from here is taken for its own."""
+    return [each for each in card["holders"] if each["service"] != service and (each["started"] or not each["pid"])]
+
+
+def _holders(holders: list[dict[str, Any]], mapped_by: list[dict[str, Any]], running: dict[str, Any]) -> list[dict[str, Any]]:
     working = {holder["container_id"] for holder in holders}
-    holders += [{**_NO_PROCESS, "container_id": each["id"]} for each in mapped_by if each["id"] not in working]
+    holders += [{**NO_PROCESS, "container_id": each["id"]} for each in mapped_by if each["id"] not in working]
     for holder in holders:
         container = running.get(holder["container_id"], {})
         holder["container"] = container.get("name") or (holder["container_id"] or "")[:12] or None
@@ -69,7 +76,7 @@ def _holders(pids: list[int], mapped_by: list[dict[str, Any]], running: dict[str
     return holders
 
 
-def _maps(container: dict[str, Any], device: dict[str, Any]) -> bool:
+def maps(container: dict[str, Any], device: dict[str, Any]) -> bool:
     """A privileged container sees every card, but holds only those that it was given by name."""
     if device["node"] in container["nodes"]:
         return True
@@ -114,9 +121,13 @@ def explain(device: dict[str, Any], causes: list[str], holders: list[dict[str, A
 def describe_holder(holder: dict[str, Any], device: dict[str, Any]) -> str:
     if holder["pid"] is None:
         return f"mapped into the running container {holder['container']}"
-    details = [holder["command"], *(f"{key} {holder[key]}" for key in ("user", "container") if holder[key])]
     role = "process" if holder["pid"] in device["pids"] else f"open handle on {device['node']} of"
-    return f"{role} pid {holder['pid']} ({', '.join(filter(None, details)) or 'not visible from here'})"
+    return f"{role} {describe_process(holder)}"
+
+
+def describe_process(holder: dict[str, Any]) -> str:
+    details = [holder["command"], *(f"{key} {holder[key]}" for key in ("user", "container") if holder[key])]
+    return f"pid {holder['pid']} ({', '.join(filter(None, details)) or 'not visible from here'})"
 
 
 def describe_free(free: list[int]) -> str:

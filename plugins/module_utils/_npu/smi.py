@@ -62,8 +62,12 @@ def library_environment() -> dict[str, str]:
     return {"LD_LIBRARY_PATH": os.pathsep.join(filter(None, paths))}
 
 
+def run_info(executable: str, timeout: float) -> _command.Finished:
+    return _command.run([executable, "info"], timeout, library_environment())
+
+
 def read_table(executable: str, timeout: float) -> table.Table:
-    finished = _command.run([executable, "info"], timeout, library_environment())
+    finished = run_info(executable, timeout)
     if finished.exit_code is None:
         raise AscendError(
             f"`{executable} info` hangs: no answer within {timeout:g} s. The driver or a card is stuck; "

@@ -15,7 +15,7 @@ from .diagnosis import explain
 def prove_target(store: Store, target: dict[str, Any], key: str | None) -> dict[str, Any]:
     """A deployed service is asked what it was proven with, unless the target brings checks."""
     service = store.service(target["name"])
-    record = None if target["url"] else service.proven()
+    record = None if target.get("url") else service.proven()
     if record:
         status = service.status()
         client = Client(url_for(record["listen"], record["port"]), next(iter(service.keys()), key))
@@ -29,14 +29,16 @@ def prove_target(store: Store, target: dict[str, Any], key: str | None) -> dict[
             "predicted": record["plan"]["memory"],
             "logged": status.get("logged", {}),
         }
+    elif "fallback_url" not in target:
+        return {"name": target["name"], "url": "-", "failure": "The service is not deployed."}
     else:
         client = Client(target["url"] or target["fallback_url"], key)
         names, questions, facts, status = target["served_names"], target["fallback_checks"], {}, {"phase": "serving"}
-    if target["checks"] is not None:
+    if target.get("checks") is not None:
         questions = target["checks"]
     result = {"name": target["name"], "url": client.url, "guarded": bool(client.key), **facts}
     try:
-        return {**result, **checks.prove(client, names, questions + target["extra_checks"])}
+        return {**result, **checks.prove(client, names, questions + target.get("extra_checks", []))}
     except AscendError as error:
         failure = explain(redact(str(error), filter(None, [client.key])))
         if status.get("phase") != "serving":

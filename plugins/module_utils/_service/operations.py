@@ -18,7 +18,7 @@ from .._npu import inventory, occupancy
 from .._text import listing
 from . import gate
 from .runtimes import drop_unused_tags, runtime_of
-from .store import Record, Service
+from .store import RUNNING_PHASES, Record, Service
 from .systemd import Unit
 
 KILL_GRACE = 15
@@ -150,21 +150,24 @@ def _require_room(service: Service, record: Record, doomed: list[dict[str, Any]]
         shared = [f"{kind[:-1]} {each}" for kind in ("cards", "ports") for each in record[kind] if each in claim[kind]]
         if shared and name != service.name:
             raise AscendError(f"The service {name} has claimed {listing(shared)}.", "stale")
-    running = service.proven() if service.status().get("phase") not in (None, "waiting", "crashed") else None
+    proven = service.proven()
     npus = inventory.read(record["npu_smi"])
-    own = running["cards"] if running else []
-    cards = [card for card in gate.find_cards(record, npus) if inventory.identity(card) not in own]
-    spared = {each["pid"] for each in doomed}
-    held = [
-        card
-        for card in gate.held_cards(npus, cards)
-        if not card["holders"] or any(h["pid"] not in spared and h["service"] != service.name for h in card["holders"])
-    ]
+    cards = gate.find_cards(record, npus)
+    own = [card["index"] for card in cards if proven and inventory.identity(card) in proven["cards"]]
+    doomed_pids = {each["pid"] for each in doomed}
+
+    def is_in_the_way(card: dict[str, Any]) -> bool:
+        holders = occupancy.foreign_holders(card, service.name) if card["index"] in own else card["holders"]
+        unexplained = not card["holders"] and card["index"] not in own
+        return unexplained or any(holder["pid"] not in doomed_pids for holder in holders)
+
+    held = list(filter(is_in_the_way, gate.held_cards(npus, cards)))
     if held:
         raise AscendError(occupancy.describe_busy(held), "stale")
     if any(_processes.start_time(each["pid"]) not in (None, each["started"]) for each in doomed):
         raise AscendError("A process that was to be ended has gone, and another has its pid.", "stale")
-    if record["port"] in _ports.listening() and not doomed and record["port"] != (running and running["port"]):
+    own_port = proven["port"] if proven and service.status().get("phase") in RUNNING_PHASES else None
+    if record["port"] in _ports.listening() and record["port"] != own_port and not doomed:
         raise AscendError(f"Another program listens on port {record['port']}.", "stale")
 
 

@@ -17,7 +17,7 @@ def follow(store: Store, tickets: list[dict[str, Any]], seconds: float = SLICE) 
     while True:
         updated = [{**ticket, **_look(store.service(ticket["name"]), ticket)} for ticket in tickets]
         news = any(new["done"] or new["events"] != old.get("events", []) for old, new in zip(tickets, updated))
-        if news or not tickets or time.monotonic() > deadline:
+        if news or not tickets or time.monotonic() >= deadline:
             return updated
         time.sleep(0.05)
 

@@ -22,6 +22,7 @@ Record = Dict[str, Any]
 FORMAT = 1
 # How long a trial may lie with no supervisor alive, as between the old one's end and the new one's start.
 TRIAL_GRACE = 15
+RUNNING_PHASES = ("starting", "serving", "stalled", "stopping")  # those in which an engine may exist
 
 
 def secret_files(keys: list[str], environment: dict[str, str]) -> dict[str, str]:

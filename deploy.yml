@@ -1,0 +1,3 @@
+---
+- name: Deploy vLLM
+  ansible.builtin.import_playbook: playbooks/deploy.yml

@@ -1,0 +1,11 @@
+---
+- name: Require hosts
+  ansible.builtin.import_playbook: _require_hosts.yml
+
+- name: Check the hosts, and change nothing
+  hosts: "{{ vllm_target | default('vllm') }}"
+  gather_facts: false
+  become: true
+  tasks:
+    - name: Run every check and write the report
+      npuops.ascend._doctor:

@@ -1,0 +1,12 @@
+---
+- name: Require hosts
+  ansible.builtin.import_playbook: _require_hosts.yml
+
+- name: Stop the services
+  hosts: "{{ vllm_target | default('vllm') }}"
+  gather_facts: false
+  become: true
+  tasks:
+    - name: Stop each service, and wait for its cards
+      npuops.ascend._control:
+        operation: stop

@@ -1,0 +1,63 @@
+# Copyright (c) The npuops.ascend developers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""The planner's entry point."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+from ansible import constants
+
+from ..module_utils._errors import AscendError
+from ..module_utils._files import make_directory, write_json
+from ..plugin_utils import _planning, _views
+from ..plugin_utils._action import Action
+from ..plugin_utils._planner import host_plan
+from ..plugin_utils._planner.settings import Settings, misspellings
+
+
+class ActionModule(Action):
+    _VALID_ARGS = frozenset(("scope", "only_show", "again"))
+
+    def act(self) -> dict[str, Any]:
+        for warning in misspellings([name for name in self.task_vars if name.lower().startswith("vllm")]):
+            self.warn(warning)
+        settings = self.settings()
+        scope = self.arguments.get("scope", "services")
+        if scope == "driver":
+            plan = host_plan.plan_driver(settings, _planning.look(self, settings, with_models=False))
+        elif scope == "containers" and not all(service.model for service in settings.services):
+            plan = host_plan.plan_images(settings, _planning.look(self, settings, with_models=False))
+        else:
+            plan = self._plan_services(settings)
+        for warning in plan.pop("warnings"):
+            self.warn(warning)
+        return {"plan": plan}
+
+    def _plan_services(self, settings: Settings) -> dict[str, Any]:
+        only_show = self.arguments.get("only_show", False)
+        changes_nothing = only_show or self._task.check_mode
+        plan, facts = _planning.make_plan(self, settings, may_wait=not changes_nothing)
+        if settings.plan_dir:
+            self._save(plan, settings.plan_dir)
+        changing = [order for order in plan["orders"] if order["operation"] != "keep"]
+        asks = settings.confirm and changing and not (changes_nothing or plan["blockers"] or self.arguments.get("again"))
+        if asks:
+            question = f"{_views.plan(self.host, plan, facts)}\n\nGo ahead on {self.host}?"
+            self.confirm(question, "Unset vllm_confirm, or run from a terminal.")
+        elif only_show:
+            self.say(_views.plan(self.host, plan, facts))
+        elif self._task.check_mode:
+            for order in changing:
+                self.say(f"{self.host}: {order['name']}: would {_views.describe_order(order)}", constants.COLOR_CHANGED)
+        return {**plan, "changes": bool(changing) or any(order.get("settling") for order in plan["orders"])}
+
+    def _save(self, plan: dict[str, Any], directory: str) -> None:
+        directory = os.path.abspath(os.path.expanduser(directory))
+        try:
+            make_directory(directory)
+            path = os.path.join(directory, self.host.replace(os.sep, "_") + ".json")
+            write_json(path, {"format": 1, **{key: plan[key] for key in ("blockers", "warnings", "services")}})
+        except OSError as error:
+            raise AscendError(f"Cannot write the plan to vllm_plan_dir, {directory}: {error.strerror}.", "disk") from None

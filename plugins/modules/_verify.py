@@ -1,0 +1,30 @@
+# Copyright (c) The npuops.ascend developers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: _verify
+short_description: Prove services and sum up
+version_added: 0.1.0
+description:
+  - An action plugin. It reads the host's C(vllm_) variables itself.
+author: The npuops.ascend developers (!UNKNOWN)
+extends_documentation_fragment:
+  - npuops.ascend._common.internal
+options:
+  plan:
+    description: Prove the services of this plan.
+    type: dict
+  as_deployed:
+    description: Ask what each release was proven with.
+    type: bool
+"""
+
+EXAMPLES = r"""
+- name: Use the role or the playbooks instead of this action
+  ansible.builtin.include_role:
+    name: npuops.ascend.vllm
+"""
+
+RETURN = ""

@@ -1,0 +1,137 @@
+"""What the action plugins share: reading variables, calling modules, and talking to the operator."""
+
+from __future__ import annotations
+
+import base64
+import contextlib
+import json
+import time
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ansible import constants
+from ansible.errors import AnsibleConnectionFailure, AnsiblePromptNoninteractive
+from ansible.plugins.action import ActionBase
+from ansible.utils.display import Display
+
+from ..module_utils._errors import AscendError
+from ..module_utils._text import printable
+from ._planner import knowledge, settings
+
+RECONNECT_SECONDS = 180
+_REPEAT_STAGE_SECONDS = 60
+
+
+def plain(value: Any) -> Any:
+    """Strip Ansible's wrappers, and with them the mark that would let text be templated again."""
+    if isinstance(value, Mapping):
+        return {plain(key): plain(each) for key, each in value.items()}
+    if isinstance(value, bool) or value is None:
+        return value
+    for kind in (int, float):
+        if isinstance(value, kind):
+            return kind(value)
+    if isinstance(value, list | tuple | range | set):
+        return [plain(each) for each in value]
+    return str(value).encode(errors="surrogatepass").decode(errors="surrogatepass")
+
+
+def encode(content: bytes) -> str:
+    return base64.b64encode(content).decode()
+
+
+class Action(ActionBase):
+    _supports_check_mode = True
+
+    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        result = super().run(tmp, task_vars)
+        self.task_vars = task_vars or {}
+        self.host = str(self.task_vars["inventory_hostname"])
+        self.arguments = plain(self._task.args)
+        try:
+            return {**result, "changed": False, **self.act()}
+        except AscendError as error:
+            return {**result, **self.failure(str(error), error.cause)}
+        finally:
+            self._remove_tmp_path(self._connection._shell.tmpdir)
+
+    def act(self) -> dict[str, Any]:
+        raise NotImplementedError
+
+    def failure(self, message: str, cause: str) -> dict[str, Any]:
+        return {"failed": True, "msg": printable(f"{self.host}: {message}"), "cause": cause}
+
+    def variables(self) -> dict[str, Any]:
+        defined = (name for name in knowledge.variables() if name in self.task_vars)
+        return {name: plain(self._templar.template(self.task_vars[name])) for name in defined}
+
+    def settings(self) -> settings.Settings:
+        return settings.read(self.variables())
+
+    def call(self, module: str, **arguments: Any) -> dict[str, Any]:
+        result = self._execute_module(f"npuops.ascend.{module}", arguments, task_vars=self.task_vars)
+        if result.get("failed"):
+            detail = "" if "cause" in result else f" {result.get('module_stderr', '')} {result.get('module_stdout', '')}"
+            raise AscendError(f"{result.get('msg')}{detail}".strip(), result.get("cause", "module_failed"))
+        return plain({key: value for key, value in result.items() if key not in ("invocation", "ansible_facts")})
+
+    def call_patiently(self, module: str, **arguments: Any) -> dict[str, Any]:
+        """For calls that only look, while the host carries on by itself."""
+        deadline = time.monotonic() + RECONNECT_SECONDS
+        told = False
+        while True:
+            try:
+                return self.call(module, **arguments)
+            except (AnsibleConnectionFailure, AscendError) as error:
+                if getattr(error, "cause", "module_failed") != "module_failed" or time.monotonic() > deadline:
+                    raise
+            if not told:
+                self.say(f"{self.host}: the connection is lost. The host goes on by itself; reconnecting.")
+                told = True
+            self._connection._shell.tmpdir = None
+            with contextlib.suppress(Exception):
+                self._connection.reset()
+            time.sleep(1)
+
+    def probe(self, targets: list[dict[str, Any]], keys: dict[str, str]) -> list[dict[str, Any]]:
+        """`keys` serve where the host has none for the target."""
+        return self.call("_probe", targets=targets, secrets=encode(json.dumps(keys).encode()))["proofs"] if targets else []
+
+    def follow(self, tickets: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
+        """Show the progress of work on the host until all of it has ended."""
+        latest = {ticket["name"]: ticket for ticket in tickets}
+        shown: dict[str, tuple[str, float]] = {}
+        told: set[tuple[str, str]] = set()
+        began = time.monotonic()
+        while True:
+            for name, ticket in latest.items():
+                label = f"{self.host}: {name}:"
+                for news in [*ticket.pop("warnings", []), *ticket.get("events", [])]:
+                    if (name, news) not in told and news.splitlines()[0] not in ticket.get("failure", ""):
+                        told.add((name, news))
+                        self.say(f"{label} {news}", constants.COLOR_WARN)
+                stage, at = shown.get(name, ("", 0.0))
+                is_due = ticket.get("stage") != stage or time.monotonic() - at > _REPEAT_STAGE_SECONDS
+                if not ticket.get("done") and ticket.get("stage") and is_due:
+                    shown[name] = (ticket["stage"], time.monotonic())
+                    self.say(f"{label} {ticket['stage']} ({time.monotonic() - began:.0f} s)")
+            pending = [ticket for ticket in latest.values() if not ticket.get("done")]
+            if not pending:
+                return list(latest.values())
+            latest.update({each["name"]: each for each in self.call_patiently("_operate", tickets=pending)["tickets"]})
+
+    def say(self, text: str, color: str | None = None) -> None:
+        """Printed as it is, since a callback would quote it. It keeps out of a machine-readable stdout."""
+        machine_readable = "json" in str(constants.config.get_config_value("DEFAULT_STDOUT_CALLBACK"))
+        Display().display(printable(text), color=color, stderr=machine_readable)
+
+    def warn(self, text: str) -> None:
+        Display().warning(printable(f"{self.host}: {text}"))
+
+    def confirm(self, question: str, without_terminal: str) -> None:
+        try:
+            answer = Display().prompt_until(printable(f"{question} [yes/no]"))
+        except AnsiblePromptNoninteractive:
+            raise AscendError(f"{question}\nThere is no terminal to ask on. {without_terminal}", "unconfirmed") from None
+        if answer.strip().lower() not in (b"y", b"yes"):
+            raise AscendError("The answer was not yes, so nothing was changed.", "unconfirmed")

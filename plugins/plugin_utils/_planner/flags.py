@@ -1,0 +1,144 @@
+"""The `vllm serve` command of a placed service, in graph mode and in eager mode."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from ...module_utils._errors import AscendError
+from . import serve_args, tuning, values
+from .knowledge import table
+from .notes import Notes
+from .placement import Placement
+from .serve_args import Args
+from .settings import ServiceSettings
+from .versions import Release
+
+GUARD = "npuops_guard.RequireKey"
+
+
+@dataclass
+class Flags:
+    settings: ServiceSettings
+    placement: Placement
+    family: str
+    release: Release
+    notes: Notes
+    _ours: Args = field(default_factory=dict)
+    _reasons: list[tuple[Args, str]] = field(default_factory=list)
+
+    def commands(self, host: str, port: int, user: Args, bind_cpus: bool) -> dict[str, Args]:
+        """The flags for each mode that may be tried, in order."""
+        model, layout = self.placement.layout.model, self.placement.layout
+        self._ours = {
+            "served-model-name": self.settings.served_names,
+            "host": host,
+            "port": port,
+            "tensor-parallel-size": layout.tp,
+            "max-model-len": self.placement.length,
+        }
+        if model.quantization["method"] == "ascend":
+            self._add({"quantization": "ascend"}, f"ModelSlim weights, {model.quantization['scheme']}")
+        if model.files["sharded_tp"]:
+            self._add({"load-format": "sharded_state"}, "the weights are stored by rank")
+        for rule in tuning.rules(model, self.settings, self.family, self.release, layout.count):
+            self._add(rule.get("args", {}), rule["why"])
+        if not bind_cpus and self.release.is_within({"since": "0.11.0"}):
+            self._add({"additional-config": {"enable_cpu_binding": False}}, "too few cores to give each card its own")
+        self._limit_hybrid_batch()
+        self._limit_graphs(user)
+        self._add_parsers(user)
+        modes = self._modes(user)
+        final = {mode: self._for_mode(mode, user, is_fallback=mode != modes[0]) for mode in modes}
+        self._explain(final[modes[0]], user)
+        return final
+
+    def _add(self, args: Args, why: str) -> None:
+        self._ours = serve_args.merge(self._ours, args)
+        self._reasons.append((args, why))
+
+    def _limit_hybrid_batch(self) -> None:
+        """Each running request needs a state block, and vLLM refuses to capture graphs for more than it has."""
+        budget, limit = self.placement.budget, self._ours.get("max-num-seqs")
+        if limit and budget.cache.geometry.linear_layers:
+            most = max(1, int(budget.cache.concurrency(budget.cache_gib(self.placement.length), 1)))
+            if most < limit:
+                self._add({"max-num-seqs": 2 ** (most.bit_length() - 1)}, "the cache has state blocks for no more")
+
+    def _limit_graphs(self, user: Args) -> None:
+        most = table("chips")[self.family].get("most_graphs_with_tp")
+        if not most or self.placement.layout.model.is_pooling:
+            return
+        args, tp = serve_args.merge(self._ours, user), self.placement.layout.tp
+        batch = values.integer("--max-num-seqs in vllm_args", args.get("max-num-seqs", 32))
+        speculation = _mapping(args.get("speculative-config")).get("num_speculative_tokens", 0)
+        step = 1 + values.integer("num_speculative_tokens in vllm_args", speculation, 0)
+        sizes = [step * size for size in sorted({batch, *(2**power for power in range(batch.bit_length()))})]
+        why = f"with several cards this chip captures only {most} graphs" if tp > 1 else "one graph for each batch size"
+        self._add({"compilation-config": {"cudagraph_capture_sizes": sizes[-most:] if tp > 1 else sizes}}, why)
+        asked = _mapping(user.get("compilation-config")).get("cudagraph_capture_sizes")
+        if tp > 1 and isinstance(asked, list) and len(asked) > most:
+            self.notes.doubt(f"vllm_args has {len(asked)} cudagraph_capture_sizes, but {why}. Give at most {most}.")
+
+    def _add_parsers(self, user: Args) -> None:
+        model, tools = self.placement.layout.model, self.settings.tools
+        if model.kind not in ("chat", "thinking"):
+            return
+        reasoning, parser = (self._parser(flag, key) for flag, key in _PARSER_KEYS.items())
+        if reasoning:
+            self._add({"reasoning-parser": reasoning}, "keeps the model's thinking apart from its answer")
+        if tools is None and "enable-auto-tool-choice" in user:
+            tools = bool(user["enable-auto-tool-choice"])
+        parser = user.get("tool-call-parser") or parser or (model.lore.get("tool_parser") if tools else None)
+        if tools and not parser:
+            message = f"Tool calls are asked for, but no parser is known for the model type {model.geometry.model_type}."
+            raise AscendError(f"{message} Name one as tool-call-parser in vllm_args.", "bad_input")
+        template = model.files["chat_template"]
+        offered = "tool-call-parser" in user or template is None or template["tools"]
+        if parser and (tools or (tools is None and offered and user.get("tool-call-parser", True))):
+            why = "lets clients use tool calls; vllm_tools=false turns that off"
+            self._add({"enable-auto-tool-choice": True, "tool-call-parser": parser}, why)
+
+    def _parser(self, flag: str, key: str) -> str | None:
+        name = self.placement.layout.model.lore.get(key)
+        since = table("vllm")["parsers_since"][flag].get(name)
+        return name if self.release.is_within({"since": since}) else None
+
+    def _modes(self, user: Args) -> list[str]:
+        if user.get("enforce-eager") is not None:
+            return ["eager" if user["enforce-eager"] else "graph"]
+        return ["graph", "eager"] if self.settings.mode == "auto" else [self.settings.mode]
+
+    def _for_mode(self, mode: str, user: Args, is_fallback: bool) -> Args:
+        eager: Args = {"compilation-config": None, "enforce-eager": True} if mode == "eager" else {}
+        args = serve_args.merge(serve_args.merge(self._ours, eager), user)
+        if is_fallback:
+            args = serve_args.merge(args, eager)
+        if self.settings.api_key:
+            args["middleware"] = [*args.get("middleware", []), GUARD]
+        return {name: value for name, value in args.items() if value != {} or user.get(name) == {}}
+
+    def _explain(self, final: Args, user: Args) -> None:
+        for args, why in self._reasons:
+            standing = {name: value for name, value in args.items() if _holds(final.get(name), value)}
+            if standing:
+                self.notes.because(" ".join(word for group in serve_args.groups(standing) for word in group), why)
+        if "enforce-eager" in final and "enforce-eager" not in user:
+            self.notes.because("--enforce-eager", "vllm_mode is eager")
+        if self.settings.api_key:
+            self.notes.because(f"--middleware {GUARD}", "vLLM's own key would leave /invocations and other routes open")
+        if user:
+            self.notes.because(", ".join(f"--{name}" for name in user), "set in vllm_args")
+
+
+_PARSER_KEYS = {"reasoning-parser": "reasoning_parser", "tool-call-parser": "tool_parser"}
+
+
+def _mapping(value: Any) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def _holds(final: Any, part: Any) -> bool:
+    if isinstance(part, dict):
+        return all(_holds(_mapping(final).get(key), value) for key, value in part.items())
+    return bool(final == part)

@@ -1,0 +1,60 @@
+"""The host's files that a service's flags and vllm_mounts refer to."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+from . import serve_args
+from .docker_args import Mount
+from .knowledge import table
+from .notes import Notes
+from .settings import ServiceSettings
+
+# Mounting one of these would put the host's system over the image's.
+_SYSTEM_FOLDER = re.compile(r"/(bin|boot|etc|lib|lib64|opt|root|run|sbin|var|usr(/\w+)?|(dev|proc|sys)(/.*)?)?")
+_NOT_PATHS = ("root-path", "uds")
+
+
+def _by_flag(settings: ServiceSettings) -> list[tuple[str, str]]:
+    flags = {flag: value for flag, value in settings.args.items() if flag not in _NOT_PATHS}
+    return [(flag, path) for flag, value in flags.items() for path in serve_args.paths_in(value)]
+
+
+def to_look_at(settings: ServiceSettings) -> list[str]:
+    return [path for _flag, path in _by_flag(settings)] + [mount.source for mount in settings.mounts]
+
+
+def users_flags(settings: ServiceSettings, found: dict[str, Any]) -> serve_args.Args:
+    return serve_args.replace_paths(settings.args, {path: each["path"] for path, each in found.items() if each})
+
+
+def extra_weights_bytes(settings: ServiceSettings, found: dict[str, Any]) -> int:
+    loaded = {path for flag, path in _by_flag(settings) if flag in ("speculative-config", "lora-modules")}
+    return sum(found[path]["weights_bytes"] for path in loaded if found.get(path))
+
+
+def users_mounts(settings: ServiceSettings, found: dict[str, Any], notes: Notes) -> list[Mount]:
+    mounts = []
+    for mount in settings.mounts:
+        source = (found.get(mount.source) or {}).get("path")
+        if not source:
+            notes.blockers.append(f"{mount.source}, in vllm_mounts, is missing. Create it, or remove the mount.")
+        target = source if source and mount.target == mount.source else mount.target
+        mounts.append(Mount(source or mount.source, target, mount.read_only))
+    return mounts
+
+
+def flag_mounts(settings: ServiceSettings, found: dict[str, Any], notes: Notes) -> list[Mount]:
+    mounts = []
+    for flag, path in _by_flag(settings):
+        facts = found.get(path)
+        if any(f"{path}/".startswith(f"{mount.target}/") for mount in settings.mounts):
+            continue
+        if facts and not _SYSTEM_FOLDER.fullmatch(facts["path"]):
+            mounts.append(Mount(facts["path"], facts["path"], flag not in table("vllm")["written_paths"]))
+            mounts += [Mount(target, target) for target in facts["link_targets"]]
+            notes.because(f"mount {facts['path']}", f"--{flag} names it")
+        elif not facts and flag in table("vllm")["read_paths"]:
+            notes.warnings.append(f"--{flag} names {path}, which is not on the host. It has to be in the image.")
+    return mounts

@@ -1,0 +1,94 @@
+"""A model's files joined with what the tables know of its family."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from ...module_utils._model import search
+from . import serve_args
+from .geometry import Geometry
+from .knowledge import table
+from .settings import ServiceSettings
+
+POOLING_KINDS = ("embedding", "rerank")
+
+
+@dataclass(frozen=True)
+class Model:
+    files: dict[str, Any]
+    geometry: Geometry
+    architecture: str | None
+    lore: dict[str, Any]  # the matching entries of model_families.yml, merged
+    kind: str
+
+    @classmethod
+    def of(cls, files: dict[str, Any], settings: ServiceSettings, chip_family: str) -> Model:
+        overrides = settings.args.get("hf-overrides")
+        config = serve_args.merge(files["config"], overrides if isinstance(overrides, dict) else {})
+        geometry = Geometry.of(config)
+        names = [search.name_of(search.repository_of(files["path"])), (settings.model or "").rpartition("/")[2]]
+        lore = lore_of(geometry.model_type, "/".join(names), chip_family)
+        architectures = config.get("architectures")
+        architecture = str(architectures[0]) if isinstance(architectures, list) and architectures else None
+        return cls(files, geometry, architecture, lore, _kind(files, geometry, architecture or "", lore, settings))
+
+    @property
+    def path(self) -> str:
+        return self.files["path"]
+
+    @property
+    def quantization(self) -> dict[str, Any]:
+        return self.files["quantization"]
+
+    @property
+    def is_pooling(self) -> bool:
+        return self.kind in POOLING_KINDS
+
+    @property
+    def context_limit(self) -> int | None:
+        trained_for = Geometry(self.files, "").number("max_seq_length")
+        return trained_for or self.geometry.context_limit
+
+    @property
+    def is_estimated(self) -> bool:
+        return not self.files["weights_bytes"]
+
+    def weights(self) -> tuple[int, int]:
+        """Bytes in all, and of the experts."""
+        if not self.is_estimated or not self.geometry.is_sizable:
+            return self.files["weights_bytes"], self.files["expert_bytes"]
+        scheme = re.match(r"(?:W|FP)(\d+)", self.quantization["scheme"] or "")
+        return self.geometry.estimate_weights(int(scheme.group(1)) if scheme else 16)
+
+
+def lore_of(model_type: str, name: str, chip_family: str) -> dict[str, Any]:
+    lore: dict[str, Any] = {}
+    for entry in table("model_families"):
+        if (
+            model_type in entry.get("types", [model_type])
+            and chip_family in entry.get("families", [chip_family])
+            and re.search(entry.get("name", ""), name, re.IGNORECASE)
+        ):
+            lore = serve_args.merge(lore, entry)
+    return lore
+
+
+def _kind(
+    files: dict[str, Any], geometry: Geometry, architecture: str, lore: dict[str, Any], settings: ServiceSettings
+) -> str:
+    if settings.verify not in ("auto", "none"):
+        return settings.verify
+    if architecture.endswith("ForSequenceClassification") or lore.get("kind") == "rerank":
+        return "rerank"
+    runner = settings.args.get("runner")
+    embeds = geometry.is_encoder or files["sentence_transformer"] or lore.get("kind") == "embedding"
+    if runner == "pooling" or settings.args.get("task") == "embed" or (embeds and runner != "generate"):
+        return "embedding"
+    if lore.get("kind") in ("chat", "thinking", "completion"):
+        return lore["kind"]
+    template = files["chat_template"]
+    if template is None or settings.args.get("chat-template"):
+        return "chat"
+    return "thinking" if template["always_thinks"] else "chat" if template["present"] else "completion"

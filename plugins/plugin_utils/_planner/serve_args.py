@@ -1,0 +1,162 @@
+"""`vllm serve` flags: read them in any spelling, merge them, and write them out.
+
+In between they are a mapping from the flag's name, without dashes in front, to a value: True or False for a switch,
+a dict for JSON, a list for several words, and None to take a flag of the plan's away.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import re
+from typing import Any
+
+from ...module_utils._errors import AscendError
+from . import values
+from .knowledge import table
+
+Args = dict[str, Any]
+
+_NAME = "vllm_args"
+_FLAG = re.compile(r"--?[A-Za-z][\w.+-]*(=.*)?", re.DOTALL)
+_ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL | re.ASCII)
+_LAUNCHER_WORD = re.compile(r"export|nohup|env|vllm|serve|python[\d.]*|-m|vllm\.entrypoints\.[\w.]+|&&|;")
+_SHELL_SYNTAX = re.compile(r"\d?>>?(?:&\d|[\w./-]*)|&>?|\|")
+
+
+def parse(given: Any) -> tuple[Args, dict[str, str]]:
+    """The flags, and the variables that a pasted line sets in front of them. A pasted model is under `model`."""
+    given = values.structured(_NAME, given)
+    if isinstance(given, dict):
+        return _collect(list(given.items())), {}
+    if isinstance(given, str):
+        return _parse_words(values.words(_NAME, given))
+    if not isinstance(given, list):
+        raise values.bad(_NAME, given, "It must be a mapping, a list or a line of flags.")
+    return _parse_words([word for item in given for word in _words_of_item(item)])
+
+
+def _words_of_item(item: Any) -> list[str]:
+    """A list's item is one word, or a flag together with its value."""
+    if isinstance(item, dict):
+        return [json.dumps(item)]
+    item = values.text(f"An item of {_NAME}", item)
+    together = re.fullmatch(r"(--?[A-Za-z][\w.-]*)\s+(.*)", item, re.DOTALL)
+    if together and together.group(2).startswith("{"):
+        return list(together.groups())
+    return values.words(_NAME, item) if together else [item]
+
+
+def _parse_words(words: list[str]) -> tuple[Args, dict[str, str]]:
+    environment: dict[str, str] = {}
+    flags: list[tuple[str, list[str]]] = []
+    for word in words:
+        assignment = _ASSIGNMENT.fullmatch(word)
+        if not flags and _LAUNCHER_WORD.fullmatch(word):
+            continue
+        if _SHELL_SYNTAX.fullmatch(word):
+            break
+        if re.fullmatch(r"-O\d", word):
+            flags.append(("optimization-level", [word[2:]]))
+        elif _FLAG.fullmatch(word):
+            name, equals, value = word.partition("=")
+            flags.append((name, [value] if equals else []))
+        elif flags:
+            flags[-1][1].append(word)
+        elif assignment:
+            environment[assignment.group(1)] = assignment.group(2)
+        else:
+            flags.append(("model", [word]))
+    return _collect([(name, taken[0] if len(taken) == 1 else taken or True) for name, taken in flags]), environment
+
+
+def _collect(flags: list[tuple[Any, Any]]) -> Args:
+    args: Args = {}
+    for spelling, value in flags:
+        name, *path = canonical(str(spelling)).split(".")
+        if isinstance(value, str) and value.lstrip().startswith(("{", "[")) and name != "chat-template":
+            value = values.structured(f"--{name} in {_NAME}", value)
+            value = json.dumps(value) if isinstance(value, list) and not path else value
+        elif isinstance(value, str) and path:
+            with contextlib.suppress(ValueError):
+                value = json.loads(value.lower() if value in ("True", "False") else value)
+        elif name.startswith("no-") or re.match(table("vllm")["switch_pattern"], name):
+            value = value if value is None or path else _switch(name, value)
+        if name.startswith("no-") and not path:
+            name, value = name[3:], False if value else None
+        for key in reversed(path):
+            value = {key: value}
+        if name in table("vllm")["repeated_flags"] and value is not None:
+            value = (args.get(name) or []) + (value if isinstance(value, list) else [value])
+        args = merge(args, {name: value}, keep_removals=True)
+    return args
+
+
+def _switch(name: str, value: Any) -> Any:
+    is_word = str(value).lower() in values.TRUE + values.FALSE
+    return values.boolean(name, value) if is_word or name.startswith("no-") else value
+
+
+def canonical(spelling: str) -> str:
+    """Keys inside JSON, after a dot, keep their underscores."""
+    name, dot, rest = spelling.strip().partition(".")
+    name = table("vllm")["short_flags"].get(name) or name.lstrip("-").replace("_", "-").lower()
+    if not re.fullmatch(r"[a-z][a-z0-9-]*", name):
+        raise AscendError(f"{_NAME} has {spelling[:40]!r} where the name of a flag belongs.", "bad_input")
+    return table("vllm")["abbreviations"].get(name, name) + dot + rest
+
+
+def merge(base: Args, winner: Args, keep_removals: bool = False) -> Args:
+    merged = dict(base)
+    for key, value in winner.items():
+        if isinstance(value, dict):
+            below = merged.get(key)
+            merged[key] = merge(below if isinstance(below, dict) else {}, value, keep_removals)
+        elif value is None and not keep_removals:
+            merged.pop(key, None)
+        else:
+            merged[key] = value
+    return merged
+
+
+def groups(args: Args) -> list[list[str]]:
+    """The words of each flag."""
+    return [group for name, value in args.items() for group in _groups(name, value)]
+
+
+def _groups(name: str, value: Any) -> list[list[str]]:
+    flag = f"--{name}"
+    if value is None or value == [] or (value is False and name in table("vllm")["switches_without_negation"]):
+        return []
+    if isinstance(value, bool):
+        return [[flag if value else f"--no-{name}"]]
+    words = [_word(each) for each in (value if isinstance(value, list) else [value])]
+    if name in table("vllm")["repeated_flags"]:
+        return [[flag, word] for word in words]
+    return [[f"{flag}={words[0]}"]] if len(words) == 1 and words[0].startswith("-") else [[flag, *words]]
+
+
+def _word(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, sort_keys=True) if isinstance(value, dict | list) else str(value)
+
+
+def paths_in(value: Any) -> list[str]:
+    """Whatever looks like a file's path in a flag's value, also inside JSON and after LoRA's `name=`."""
+    if isinstance(value, dict | list):
+        return [path for each in (value.values() if isinstance(value, dict) else value) for path in paths_in(each)]
+    if isinstance(value, str) and value.startswith("{"):
+        with contextlib.suppress(ValueError):
+            return paths_in(json.loads(value))
+    match = re.fullmatch(r"(?:[\w.-]+=)?((?:/|~/|\./)[^\n\0]*)", value) if isinstance(value, str) else None
+    return [match.group(1)] if match else []
+
+
+def replace_paths(value: Any, full_paths: dict[str, str]) -> Any:
+    """Neither the container nor an unexpanded `~` knows the login user's home."""
+    if isinstance(value, dict):
+        return {key: replace_paths(each, full_paths) for key, each in value.items()}
+    if isinstance(value, list):
+        return [replace_paths(each, full_paths) for each in value]
+    for path in paths_in(value):
+        value = value.replace(path, full_paths[path]) if path in full_paths and path[0] != "/" else value
+    return value

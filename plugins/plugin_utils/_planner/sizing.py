@@ -1,0 +1,142 @@
+"""The ways a model can be split over cards, and the memory that each leaves."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from ...module_utils._errors import AscendError
+from ...module_utils._text import counted, listing
+from . import memory, tuning, values
+from .knowledge import table
+from .model import Model
+from .notes import Notes
+from .settings import ServiceSettings
+from .versions import Release
+
+DEFAULT_CONTEXT = 32768
+SHORTEST_CONTEXT = 2048
+
+
+@dataclass(frozen=True)
+class Layout:
+    model: Model
+    tp: int
+    count: int  # of cards on this host
+
+
+@dataclass(frozen=True)
+class Sizer:
+    settings: ServiceSettings
+    npus: dict[str, Any]
+    release: Release
+    extra_weights_bytes: int  # draft models and adapters
+
+    def size_flag(self, flag: str) -> int | None:
+        value = self.settings.args.get(flag)
+        return None if value is None else values.integer(f"--{flag} in vllm_args", value)
+
+    @property
+    def _ranks_per_tp(self) -> float:
+        """Cards on this host for each tensor-parallel rank."""
+        replicas = self.size_flag("data-parallel-size-local") or self.size_flag("data-parallel-size") or 1
+        stages = (self.size_flag("pipeline-parallel-size") or 1) * (self.size_flag("prefill-context-parallel-size") or 1)
+        return replicas * stages / (self.size_flag("nnodes") or 1)
+
+    def layouts(self, models: list[Model], exactly: int | None, notes: Notes) -> list[Layout]:
+        """Smallest first. `exactly` is the number of cards that the user named."""
+        asked = self.size_flag("tensor-parallel-size")
+        if exactly and asked and asked * self._ranks_per_tp != exactly:
+            raise AscendError(
+                f"vllm_devices names {counted(exactly, 'card')}, but the parallel sizes in vllm_args use "
+                f"{asked * self._ranks_per_tp:g}. Leave one of the two out, or make them agree.",
+                "bad_input",
+            )
+        if exactly and exactly % self._ranks_per_tp:
+            message = f"The {exactly} cards in vllm_devices cannot be divided by the parallel sizes in vllm_args."
+            raise AscendError(message, "bad_input")
+        asked = asked or (int(exactly / self._ranks_per_tp) if exactly else None)
+        layouts = [
+            Layout(model, tp, int(tp * self._ranks_per_tp))
+            for model in models
+            for tp in ([asked] if asked else _valid_sizes(model))
+            if model.files["sharded_tp"] in (None, tp) and (tp * self._ranks_per_tp).is_integer()
+        ]
+        if not layouts:
+            splits = listing(sorted({model.files["sharded_tp"] or 1 for model in models}), "or")
+            raise AscendError(
+                f"The weights are pre-split for tensor-parallel size {splits}, not {asked}. "
+                "Unset vllm_devices and tensor-parallel-size, or give that many cards.",
+                "bad_input",
+            )
+        objection = layouts[0].model.geometry.tp_objection(layouts[0].tp)
+        if objection:
+            notes.doubt(
+                f"The model cannot run at tensor-parallel size {layouts[0].tp}: {objection}. Sizes that work: "
+                f"{listing(size for size in _valid_sizes(models[0]) if size <= 16)}. Give that many cards in "
+                "vllm_devices, or use the rest with data-parallel-size in vllm_args."
+            )
+        return sorted(layouts, key=lambda layout: layout.count)
+
+    def asked_length(self) -> int | None:
+        given = self.settings.args.get("max-model-len")
+        if given is None or str(given) in ("-1", "auto"):
+            return self.settings.context
+        return values.length("--max-model-len in vllm_args", given, decimal_lower_case=True)
+
+    def target_length(self, model: Model) -> tuple[int, str]:
+        """The context to aim for, and why."""
+        asked = self.asked_length()
+        if asked:
+            return asked, "as you asked"
+        chip_limit = model.lore.get("context") or table("chips")[self.npus["family"]].get("context_limit")
+        bounds = [
+            (DEFAULT_CONTEXT, "the default; vllm_context asks for more"),
+            (model.context_limit, "the model's own limit"),
+            (chip_limit, "the limit of upstream's recipes for this chip, whose attention mask grows with its square"),
+        ]
+        return min(((length, why) for length, why in bounds if length), key=lambda bound: bound[0])
+
+    def budget(self, layout: Layout, devices: list[dict[str, Any]]) -> memory.Budget:
+        family = self.npus["family"]
+        args = tuning.combined(layout.model, self.settings, family, self.release, layout.count)
+        parallel = memory.Parallel(
+            layout.tp,
+            self.size_flag("pipeline-parallel-size") or 1,
+            self.size_flag("data-parallel-size") or 1,
+            bool(args.get("enable-expert-parallel")),
+        )
+        cache = memory.Cache(
+            layout.model.geometry,
+            parallel,
+            element_bytes=1 if "8" in str(args.get("kv-cache-dtype")) else 2,
+            state_bytes=2 if "16" in str(args.get("mamba-ssm-cache-dtype")) else 4,
+        )
+        total, experts = layout.model.weights()
+        fixed = args.get("kv-cache-memory-bytes")
+        return memory.Budget(
+            cache,
+            family,
+            self.release,
+            total_gib=memory.usable_gib(family, min(device["memory_total_mb"] for device in devices)),
+            utilization=_utilization(args.get("gpu-memory-utilization", 0.9)),
+            model_bytes=total + self.extra_weights_bytes,
+            expert_bytes=experts,
+            shares_host_memory=table("form_factors")[self.npus["form_factor"]].get("shares_host_memory", False),
+            fixed_cache_gib=values.length("--kv-cache-memory-bytes", fixed, True) / memory.GIB if fixed else None,
+        )
+
+
+def _valid_sizes(model: Model) -> list[int]:
+    if model.files["sharded_tp"]:
+        return [model.files["sharded_tp"]]
+    return [size for size in (1, 2, 4, 8, 16, 32, 64) if not model.geometry.tp_objection(size)]
+
+
+def _utilization(value: Any) -> float:
+    try:
+        if 0 < float(value) <= 1:
+            return float(value)
+    except (TypeError, ValueError):
+        pass
+    raise values.bad("--gpu-memory-utilization in vllm_args", value, "It is a share between 0 and 1, such as 0.9.")

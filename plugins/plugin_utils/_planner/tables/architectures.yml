@@ -1,0 +1,96 @@
+---
+# The architectures that each release's model registries list, vLLM's and vllm-ascend's together.
+# Only these releases were read, so nothing is refused on a release between them unless both neighbours lack it.
+"0.11.0":
+  added: >-
+    ApertusForCausalLM AquilaForCausalLM AquilaModel ArceeForCausalLM ArcticForCausalLM AriaForConditionalGeneration
+    AyaVisionForConditionalGeneration BaiChuanForCausalLM BaichuanForCausalLM BailingMoeForCausalLM
+    BailingMoeV2ForCausalLM BambaForCausalLM BertForSequenceClassification BertForTokenClassification BertModel
+    Blip2ForConditionalGeneration BloomForCausalLM ChameleonForConditionalGeneration ChatGLMForConditionalGeneration
+    ChatGLMModel Cohere2ForCausalLM Cohere2VisionForConditionalGeneration CohereForCausalLM CwmForCausalLM
+    DbrxForCausalLM DeciLMForCausalLM DeepseekForCausalLM DeepseekV2ForCausalLM DeepseekV32ForCausalLM
+    DeepseekV3ForCausalLM DeepseekVLV2ForCausalLM Dots1ForCausalLM DotsOCRForCausalLM Emu3ForConditionalGeneration
+    Ernie4_5ForCausalLM Ernie4_5_MoeForCausalLM Ernie4_5_VLMoeForConditionalGeneration Exaone4ForCausalLM
+    ExaoneForCausalLM Fairseq2LlamaForCausalLM FalconForCausalLM FalconMambaForCausalLM FuyuForCausalLM
+    GLM4VForCausalLM GPT2ForSequenceClassification GPT2LMHeadModel GPTBigCodeForCausalLM GPTJForCausalLM
+    GPTNeoXForCausalLM Gemma2ForCausalLM Gemma2Model Gemma3ForCausalLM Gemma3ForConditionalGeneration Gemma3TextModel
+    Gemma3nForCausalLM Gemma3nForConditionalGeneration GemmaForCausalLM Glm4ForCausalLM Glm4MoeForCausalLM
+    Glm4vForConditionalGeneration Glm4vMoeForConditionalGeneration GlmForCausalLM GptOssForCausalLM GraniteForCausalLM
+    GraniteMoeForCausalLM GraniteMoeHybridForCausalLM GraniteMoeSharedForCausalLM
+    GraniteSpeechForConditionalGeneration GritLM Grok1ModelForCausalLM GteModel GteNewForSequenceClassification
+    GteNewModel H2OVLChatModel HCXVisionForCausalLM HunYuanDenseV1ForCausalLM HunYuanMoEV1ForCausalLM
+    InternLM2ForCausalLM InternLM2ForRewardModel InternLM2VEForCausalLM InternLM3ForCausalLM InternLMForCausalLM
+    InternS1ForConditionalGeneration InternVLChatModel InternVLForConditionalGeneration JAISLMHeadModel
+    JambaForCausalLM JambaForSequenceClassification JinaVLForRanking KeyeForConditionalGeneration
+    KeyeVL1_5ForConditionalGeneration KimiVLForConditionalGeneration LLaMAForCausalLM Lfm2ForCausalLM
+    Llama4ForCausalLM Llama4ForConditionalGeneration LlamaForCausalLM LlamaModel Llama_Nemotron_Nano_VL
+    LlavaForConditionalGeneration LlavaNextForConditionalGeneration LlavaNextVideoForConditionalGeneration
+    LlavaOnevisionForConditionalGeneration LongcatFlashForCausalLM MPTForCausalLM Mamba2ForCausalLM MambaForCausalLM
+    MantisForConditionalGeneration MiDashengLMModel MiMoForCausalLM MiniCPM3ForCausalLM MiniCPMForCausalLM MiniCPMO
+    MiniCPMV MiniMaxForCausalLM MiniMaxM1ForCausalLM MiniMaxText01ForCausalLM MiniMaxVL01ForConditionalGeneration
+    Mistral3ForConditionalGeneration MistralForCausalLM MistralModel MixtralForCausalLM
+    ModernBertForSequenceClassification ModernBertModel MolmoForCausalLM MotifForCausalLM MptForCausalLM NVLM_D
+    NemotronForCausalLM NemotronHForCausalLM NemotronH_Nano_VL_V2 NomicBertModel OPTForCausalLM Olmo2ForCausalLM
+    Olmo3ForCausalLM OlmoForCausalLM OlmoeForCausalLM OrionForCausalLM Ovis Ovis2_5 PaliGemmaForConditionalGeneration
+    PanguProMoEForCausalLM PersimmonForCausalLM Phi3ForCausalLM Phi3VForCausalLM Phi4MMForCausalLM
+    Phi4MultimodalForCausalLM PhiForCausalLM PhiMoEForCausalLM PixtralForConditionalGeneration Plamo2ForCausalLM
+    PrithviGeoSpatialMAE QWenLMHeadModel Qwen2AudioForConditionalGeneration Qwen2ForCausalLM
+    Qwen2ForProcessRewardModel Qwen2ForRewardModel Qwen2Model Qwen2MoeForCausalLM Qwen2VLForConditionalGeneration
+    Qwen2_5OmniForConditionalGeneration Qwen2_5OmniModel Qwen2_5_VLForConditionalGeneration Qwen3ForCausalLM
+    Qwen3MoeForCausalLM Qwen3NextForCausalLM Qwen3VLForConditionalGeneration Qwen3VLMoeForConditionalGeneration
+    QwenVLForConditionalGeneration RForConditionalGeneration RWForCausalLM RobertaForMaskedLM
+    RobertaForSequenceClassification RobertaModel SeedOssForCausalLM SkyworkR1VChatModel SmolLM3ForCausalLM
+    SmolVLMForConditionalGeneration SolarForCausalLM StableLMEpochForCausalLM StableLmForCausalLM
+    Starcoder2ForCausalLM Step3TextForCausalLM Step3VLForConditionalGeneration Tarsier2ForConditionalGeneration
+    TarsierForConditionalGeneration TeleChat2ForCausalLM TeleFLMForCausalLM Terratorch UltravoxModel
+    VoxtralForConditionalGeneration WhisperForConditionalGeneration XLMRobertaForSequenceClassification
+    XLMRobertaModel XverseForCausalLM Zamba2ForCausalLM
+  removed: ""
+"0.13.0":
+  added: >-
+    AfmoeForCausalLM AudioFlamingo3ForConditionalGeneration BagelForConditionalGeneration BeeForConditionalGeneration
+    BertSpladeSparseEmbeddingModel CLIPModel DeepseekOCRForCausalLM FalconH1ForCausalLM FlexOlmoForCausalLM
+    HunYuanVLForConditionalGeneration Idefics3ForConditionalGeneration Jais2ForCausalLM KimiLinearForCausalLM
+    Lfm2MoeForCausalLM LightOnOCRForConditionalGeneration MiniMaxM2ForCausalLM MistralLarge3ForCausalLM
+    ModernBertForTokenClassification OpenCUAForConditionalGeneration OuroForCausalLM
+    PaddleOCRVLForConditionalGeneration PanguEmbeddedForCausalLM PanguUltraMoEForCausalLM Plamo3ForCausalLM
+    Qwen3OmniMoeForConditionalGeneration SiglipModel TeleChatForCausalLM
+  removed: >-
+    MotifForCausalLM PanguProMoEForCausalLM Phi4MultimodalForCausalLM
+"0.18.0":
+  added: >-
+    AXK1ForCausalLM BailingMoeV2_5ForCausalLM BgeM3EmbeddingModel ColBERTJinaRobertaModel ColBERTModernBertModel
+    ColModernVBertForRetrieval ColPaliForRetrieval ColQwen3 DeepseekOCR2ForCausalLM
+    Eagle2_5_VLForConditionalGeneration ErnieForSequenceClassification ErnieForTokenClassification ErnieModel
+    ExaoneMoEForCausalLM FireRedASR2ForConditionalGeneration FunASRForConditionalGeneration
+    FunAudioChatForConditionalGeneration Glm4MoeLiteForCausalLM GlmAsrForConditionalGeneration GlmMoeDsaForCausalLM
+    GlmOcrForConditionalGeneration Grok1ForCausalLM HCXVisionV2ForCausalLM HF_ColBERT HyperCLOVAXForCausalLM
+    IQuestCoderForCausalLM IQuestLoopCoderForCausalLM InternS1ProForConditionalGeneration
+    IsaacForConditionalGeneration KananaVForConditionalGeneration KimiK25ForConditionalGeneration
+    Lfm2VlForConditionalGeneration LlamaBidirectionalForSequenceClassification LlamaBidirectionalModel
+    LlamaNemotronVLForSequenceClassification LlamaNemotronVLModel MiMoV2FlashForCausalLM
+    Molmo2ForConditionalGeneration MoonshotKimiaForCausalLM MusicFlamingoForConditionalGeneration
+    NemotronHPuzzleForCausalLM NemotronParseForConditionalGeneration OlmoHybridForCausalLM
+    OpenPanguVLForConditionalGeneration OpsColQwen3Model Ovis2_6ForCausalLM Ovis2_6_MoeForCausalLM
+    PanguProMoEV2ForCausalLM Qwen3ASRForConditionalGeneration Qwen3ASRRealtimeGeneration Qwen3VLNemotronEmbedModel
+    Qwen3_5ForConditionalGeneration Qwen3_5MoeForConditionalGeneration SarvamMLAForCausalLM SarvamMoEForCausalLM
+    Step1ForCausalLM Step3p5ForCausalLM StepVLForConditionalGeneration VoxtralRealtimeGeneration
+    VoyageQwen3BidirectionalEmbedModel
+  removed: ""
+"0.22.1":
+  added: >-
+    Cheers CheersForConditionalGeneration Cohere2MoeForCausalLM CohereAsrForConditionalGeneration ColBERTLfm2Model
+    ColQwen3_5 DeepseekV4ForCausalLM Exaone4_5_ForConditionalGeneration FireRedLIDForConditionalGeneration
+    Gemma4ForCausalLM Gemma4ForConditionalGeneration Granite4VisionForConditionalGeneration HYV3ForCausalLM
+    HfMoondream InternS2PreviewForConditionalGeneration JinaEmbeddingsV5Model JinaForRanking LagunaForCausalLM
+    MellumForCausalLM MiMoV2ForCausalLM MiMoV2OmniForCausalLM MiniCPMV4_6ForConditionalGeneration
+    Ministral3ForCausalLM Moondream3ForCausalLM NemotronH_Nano_Omni_Reasoning_V3 NemotronH_Super_Omni_Reasoning_V3
+    OpenVLAForActionPrediction Param2MoEForCausalLM Phi4ForCausalLMV QianfanOCRForConditionalGeneration
+    Qwen3ASRForcedAlignerForTokenClassification Rnj1ForCausalLM TeleChat3ForCausalLM
+  removed: ""
+"0.23.0":
+  added: >-
+    Cosmos3ForConditionalGeneration Gemma4UnifiedForConditionalGeneration GraniteSpeechPlusForConditionalGeneration
+    Step3p7ForConditionalGeneration
+  removed: >-
+    JAISLMHeadModel

@@ -1,0 +1,53 @@
+---
+# What each chip family can run. Keys are the families that npu_info reports.
+#   hidden_gib:    what torch does not see of npu-smi's total: [from this many MB, GiB], largest first
+#   soc_pattern:   the SOC_VERSION of an image built for it
+#   since:         the first release with an image for it; `without` lists later ones that have none
+#   quantization:  for each method, the schemes that run and the first release that runs them
+a2:
+  hidden_gib: [[65536, 3.04], [0, 2.51]]
+  soc_pattern: 910b
+  quantization: &int8_quantization
+    ascend:
+      schemes: &int8_schemes [W8A8, W8A8_DYNAMIC, W8A8_MIX, W8A16, W4A16, W4A8_DYNAMIC, W4A4_DYNAMIC,
+                              W4A4_FLATQUANT_DYNAMIC]
+    compressed-tensors: &compressed_tensors
+      schemes: [W8A8, W8A8_DYNAMIC, W4A8_DYNAMIC, W4A16]
+      since: 0.12.0rc1
+  moe_only_schemes: [W4A16]
+a3:
+  hidden_gib: [[0, 2.73]]
+  soc_pattern: 910_93
+  quantization: *int8_quantization
+  moe_only_schemes: [W4A16]
+310p:
+  hidden_gib: [[0, 0]]
+  soc_pattern: 310p
+  without: [0.13.0]
+  dtypes: [float16, half]
+  context_limit: 16384  # the attention mask grows with the square of the length
+  square_mask: true
+  halves_cache_since: 0.18.0rc1
+  most_graphs_with_tp: 2
+  no_mla: true
+  refused_args: [enable-lora, kv-transfer-config]
+  quantization:
+    ascend:
+      schemes: [W8A8, W8A8_DYNAMIC, W8A8S, W8A8SC]
+      scheme_since: {W8A8SC: 0.16.0rc1}
+"950":
+  hidden_gib: [[0, 6]]  # no log has confirmed it; idle cards show 4.7 to 5.8 GiB in use
+  soc_pattern: "950"
+  since: 0.23.0
+  quantization:
+    ascend:
+      schemes: *int8_schemes
+      scheme_pattern: MXFP
+    compressed-tensors:
+      <<: *compressed_tensors
+      scheme_pattern: ^W8A8FP8_DYNAMIC$
+    fp8:
+      schemes: [FP8]
+      since: 0.21.0rc1
+      model_types: [deepseek_v4]
+  moe_only_schemes: [W4A16]

@@ -1,0 +1,112 @@
+"""Single values as people type them, in INI, YAML or on the command line."""
+
+from __future__ import annotations
+
+import ast
+import contextlib
+import difflib
+import json
+import re
+import shlex
+from collections.abc import Iterable
+from typing import Any
+
+import yaml
+
+from ...module_utils._errors import AscendError
+from ...module_utils._text import listing, redact, shorten
+
+TRUE, FALSE = ("true", "yes", "on", "y", "1"), ("false", "no", "off", "n", "0")
+_MAX_STRUCTURED_TEXT = 100_000
+
+
+def bad(name: str, value: Any, advice: str) -> AscendError:
+    return AscendError(f"{name} is {shorten(redact(repr(value)), 120)}. {advice}", "bad_input")
+
+
+def suggestion(word: str, known: Iterable[str], cutoff: float = 0.6) -> str:
+    close = difflib.get_close_matches(word, list(known), n=1, cutoff=cutoff)
+    return f" Did you mean {close[0]}?" if close else ""
+
+
+def text(name: str, value: Any) -> str:
+    if isinstance(value, bool) or not isinstance(value, str | int | float) or "\0" in str(value):
+        raise bad(name, value, "It must be a piece of text.")
+    return str(value).strip()
+
+
+def matching(name: str, value: Any, pattern: str, advice: str) -> str:
+    if not re.fullmatch(pattern, text(name, value), re.ASCII):
+        raise bad(name, value, advice)
+    return text(name, value)
+
+
+def boolean(name: str, value: Any) -> bool:
+    word = str(value).strip().lower()
+    if word not in TRUE + FALSE:
+        raise bad(name, value, "Write true or false.")
+    return word in TRUE
+
+
+def choice(name: str, value: Any, choices: Iterable[str]) -> str:
+    word, choices = str(value).strip().lower().replace("-", "_"), list(choices)
+    if word not in choices:
+        raise bad(name, value, f"It must be {listing(choices, 'or')}.{suggestion(word, choices)}")
+    return word
+
+
+def integer(name: str, value: Any, least: int = 1, most: int = 2**40) -> int:
+    match = re.fullmatch(r"([0-9]{1,15})(?:\.0+)?", re.sub(r"(?<=\d)[,_](?=\d{3})", "", str(value).strip()))
+    if not match or not least <= int(match.group(1)) <= most:
+        bounds = f"from {least} to {most}" if most < 2**40 else f"of {least} or more"
+        raise bad(name, value, f"It must be a whole number {bounds}.")
+    return int(match.group(1))
+
+
+def length(name: str, value: Any, decimal_lower_case: bool = False) -> int:
+    """`32k` is 32,768 tokens, except in vLLM's own flags, where only `32K` is."""
+    match = re.fullmatch(r"([0-9]{1,9}(?:\.[0-9]{1,3})?) ?([kmgKMG])", str(value).strip())
+    if not match:
+        return integer(name, value)
+    base = 1000 if decimal_lower_case and match.group(2).islower() else 1024
+    return integer(name, int(float(match.group(1)) * base ** ("kmg".index(match.group(2).lower()) + 1)))
+
+
+def seconds(name: str, value: Any) -> int:
+    word = str(value).strip().lower()
+    match = re.fullmatch(r"([0-9]{1,9}) ?(s|m|min|h)?", "0" if word in FALSE else word)
+    if not match:
+        raise bad(name, value, "Write a duration, such as 90, 90s, 10m or 2h.")
+    return int(match.group(1)) * {"m": 60, "min": 60, "h": 3600}.get(match.group(2), 1)
+
+
+def structured(name: str, value: Any) -> Any:
+    """INI inventories and `-e key=value` leave lists and mappings as text."""
+    if not isinstance(value, str) or not value.lstrip().startswith(("{", "[")):
+        return value
+    if len(value) < _MAX_STRUCTURED_TEXT:
+        for parse in (json.loads, ast.literal_eval, yaml.safe_load):
+            with contextlib.suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError, yaml.YAMLError):
+                parsed = json.loads(json.dumps(parse(value.strip())))
+                if isinstance(parsed, dict | list):
+                    return parsed
+    raise AscendError(f"{name} starts like JSON, but is not. Check its quotes and brackets.", "bad_input")
+
+
+def items(name: str, value: Any, separator: str | None = None) -> list[Any]:
+    value = structured(name, value)
+    if isinstance(value, list):
+        return value
+    if isinstance(value, str) and separator:
+        return [word.strip() for word in re.split(separator, value) if word.strip()]
+    return [value]
+
+
+def words(name: str, line: str) -> list[str]:
+    """Split a pasted command as a shell would, expanding nothing."""
+    line = re.sub(r"\\[ \t]*(?:#[^\n]*)?\r?\n|\\[ \t]*$|(?<= )\\ (?=\s*-)", " ", line.replace("\u00a0", " "))
+    line = re.sub(r"(?m)^\s*#.*$", "", line)
+    try:
+        return shlex.split(re.sub(r"(?<!\S)[–—](?=[a-z])", "--", line))
+    except ValueError as error:
+        raise AscendError(f"{name} cannot be split into words: {error}. Check its quotes.", "bad_input") from None

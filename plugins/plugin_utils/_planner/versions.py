@@ -1,0 +1,52 @@
+"""vllm-ascend's version numbers."""
+
+from __future__ import annotations
+
+import math
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from .knowledge import table
+
+_VERSION = re.compile(r"v?(\d{1,4})\.(\d{1,4})\.(\d{1,4})(?:\.?rc(\d{1,3}))?", re.IGNORECASE)
+
+
+def order(version: str) -> tuple[float, ...] | None:
+    """A key to sort by. What follows the release, as in `.dev0+g12ab` or `.post1`, does not count."""
+    match = _VERSION.match(version)
+    return (*map(int, match.groups()[:3]), int(match.group(4) or 0) or math.inf) if match else None
+
+
+def newest_final() -> str:
+    return max((name for name in table("releases") if "rc" not in name), key=lambda name: order(name) or ())
+
+
+@dataclass(frozen=True)
+class Release:
+    version: str | None
+
+    @property
+    def _order(self) -> tuple[float, ...]:
+        return order(self.version or "") or ()
+
+    @property
+    def is_known(self) -> bool:
+        """Whether it, or a candidate or patch of it, is in the table."""
+        return any(self._order[:3] == (order(name) or ())[:3] for name in table("releases"))
+
+    def is_before(self, version: str | None) -> bool:
+        """Only when that is certain."""
+        return bool(version and self._order) and self._order < (order(version or "") or ())
+
+    def is_from(self, version: str | None) -> bool:
+        return bool(version and self._order) and not self.is_before(version)
+
+    def is_within(self, bounds: dict[str, Any]) -> bool:
+        """Whether it is known to lie within a table entry's `since` and `before`, if there are any."""
+        if not (bounds.get("since") or bounds.get("before")):
+            return True
+        return self.is_known and not self.is_before(bounds.get("since")) and not self.is_from(bounds.get("before"))
+
+    def __str__(self) -> str:
+        return f"vllm-ascend {self.version}" if self.version else "an unknown release"

@@ -1,0 +1,194 @@
+---
+# The one definition of every variable and its default. The planner reads this file, and `make docs` derives the other
+# roles' specs and docs/variables.md from it. Types are raw because the planner accepts values as people type them.
+argument_specs:
+  main:
+    short_description: Serve a model with vLLM on Ascend NPUs, and prove that it answers
+    description:
+      - Plans once, validates the driver, gets the image, switches the systemd service and verifies it.
+      - Leaves C(vllm_result), which maps each service's name to its C(url), C(served_name), C(devices) and C(answer).
+    options:
+      vllm_model:
+        type: raw
+        description: The model's folder on the host, or the name or hub id of one under the search paths. Required.
+      vllm_model_paths:
+        type: raw
+        default: []
+        description: More folders on the host to search for models. Shell patterns work.
+      vllm_name:
+        type: raw
+        default: default
+        description:
+          - The service's name. Its unit is C(vllm-<name>.service).
+          - With O(vllm_services), it limits the run to that one service.
+      vllm_served_name:
+        type: raw
+        description: The model's name in the API, or a list of names. By default the last part of O(vllm_model).
+      vllm_state:
+        type: raw
+        default: started
+        description:
+          - V(started) deploys and runs the service. V(stopped) stops it, across reboots too, and keeps its cards.
+          - V(absent) removes it, with its logs and caches.
+      vllm_services:
+        type: raw
+        description: Several services on a host, as a list of mappings with these variables' names less C(vllm_).
+          The flat variables are their defaults.
+      vllm_listen:
+        type: raw
+        default: 127.0.0.1
+        description: The address to listen on. V(0.0.0.0) opens the service to the network.
+      vllm_port:
+        type: raw
+        description: The API's port. By default 8000 or the next free one, which is then kept.
+      vllm_api_key:
+        type: raw
+        default: []
+        no_log: true
+        description: A key, or a list of keys, of 8 characters or more. It guards every route but C(/health).
+      vllm_devices:
+        type: raw
+        description: The cards to use, all of them, by index, as V(2), V(0,1), V(0-3) or a list. By default they are chosen.
+      vllm_context:
+        type: raw
+        description: The longest request in tokens, such as V(65536) or V(64k). By default 32,768, or the model's or
+          chip's limit if that is lower, and less if no number of free cards holds it.
+      vllm_concurrency:
+        type: raw
+        default: 1
+        description: How many requests of full length the cache must hold at once.
+      vllm_on_busy:
+        type: raw
+        default: fail
+        description:
+          - What to do when the named cards are busy, or too few are free.
+          - V(fail) names the holders, V(select) takes other cards, V(wait) waits, and V(kill) ends the holders
+            once that is confirmed.
+      vllm_busy_timeout:
+        type: raw
+        default: 30m
+        description: How long O(vllm_on_busy=wait) waits.
+      vllm_kill_pids:
+        type: raw
+        default: []
+        description: The pids that O(vllm_on_busy=kill) may end without asking.
+      vllm_runtime:
+        type: raw
+        default: container
+        description: Where vLLM runs. V(container) is a Docker container of the service's own.
+      vllm_engine:
+        type: raw
+        default: ascend
+        description: The vLLM plugin. V(ascend) is vllm-ascend.
+      vllm_version:
+        type: raw
+        description: The vllm-ascend release, such as V(0.23.0). By default the one that the service runs, else that of
+          the newest suitable image on the host, else the newest final release.
+      vllm_image:
+        type: raw
+        description: A whole image reference, in place of the one that the board and O(vllm_version) give.
+      vllm_image_os:
+        type: raw
+        default: auto
+        description: V(ubuntu) or V(openeuler). V(auto) prefers openEuler on hosts that run it or a system built on it.
+      vllm_image_repository:
+        type: raw
+        default: quay.io/ascend/vllm-ascend
+        description: The repository to pull from, such as a mirror.
+      vllm_network:
+        type: raw
+        default: host
+        description: The container's network, V(host) or V(bridge).
+      vllm_mounts:
+        type: raw
+        default: []
+        description: More mounts, each C(/host/path) or C(/host/path:/container/path), with C(:ro) for read-only.
+      vllm_docker_args:
+        type: raw
+        default: []
+        description: More options for C(docker run), as a list or a line.
+      vllm_mode:
+        type: raw
+        default: auto
+        description: V(graph), V(eager), or V(auto), which is graph mode and then eager mode if that fails to start.
+      vllm_tools:
+        type: raw
+        default: auto
+        description: Tool calls. V(auto) turns them on where the model's parser is known, V(true) insists on them,
+          and V(false) turns them off.
+      vllm_args:
+        type: raw
+        default: {}
+        description: Flags for C(vllm serve), as a mapping, a list or a pasted line. They win over the plan's, and a
+          null value removes one of those.
+      vllm_env:
+        type: raw
+        default: {}
+        description: Environment variables for the engine. They win over the plan's, and a null value removes one of those.
+      vllm_verify:
+        type: raw
+        default: auto
+        description: The kind of model, which decides what it is asked. V(auto), V(chat), V(thinking), V(completion),
+          V(embedding) or V(rerank); V(none) asks only your own prompts.
+      vllm_verify_prompts:
+        type: raw
+        default: []
+        description: More questions, each with C(prompt), and optionally C(expect) (a text, or a list of which one must
+          appear) and C(max_tokens).
+      vllm_verify_url:
+        type: raw
+        description: For the role C(vllm_verify) alone, the endpoint to ask. By default the deployed service.
+      vllm_stall_timeout:
+        type: raw
+        default: 15m
+        description: How long a start may go without progress in its log. A start that makes progress has no limit.
+      vllm_stop_timeout:
+        type: raw
+        default: 60s
+        description: How long to wait for the cards' memory after an engine has stopped.
+      vllm_watchdog:
+        type: raw
+        default: 10m
+        description: How long requests may run without any sign of work before the engine is restarted. V(0) is never.
+      vllm_force:
+        type: raw
+        default: false
+        description: Go ahead despite a refusal that rests on this collection's estimates or tables.
+      vllm_replace:
+        type: raw
+        default: false
+        description: Allow replacing another person's service with a different model.
+      vllm_owner:
+        type: raw
+        description: Who you are, for O(vllm_replace). By default C(user@controller). A team or CI should set one name.
+      vllm_confirm:
+        type: raw
+        default: false
+        description: Show the plan and ask before anything changes.
+      vllm_npu_smi:
+        type: raw
+        description: Path of C(npu-smi) on the host. By default it is found.
+      vllm_plan_dir:
+        type: raw
+        description: A folder on the controller that receives each host's plan as C(<inventory_hostname>.json).
+      vllm_plan_npu_smi:
+        type: raw
+        description: A saved C(npu-smi info) table on the controller, to plan for hardware that is not there.
+      vllm_plan_config:
+        type: raw
+        description: A C(config.json) on the controller, or its folder, to plan for weights that are not there.
+      vllm_target:
+        type: raw
+        description: For the playbooks, the hosts to run on. By default the group C(vllm).
+      vllm_logs_lines:
+        type: raw
+        default: 100
+        description: For the C(logs) playbook, how many lines to show.
+      vllm_logs_follow:
+        type: raw
+        default: false
+        description: For the C(logs) playbook, V(true) follows the log until you interrupt it, and V(5m) for that long.
+      vllm_report_dir:
+        type: raw
+        default: reports
+        description: The folder on the controller that receives reports, such as the C(doctor) playbook's.

@@ -1,0 +1,26 @@
+---
+- name: Look at the host and plan
+  npuops.ascend._plan:
+  become: true
+  register: __vllm_planned
+
+- name: Validate the driver and the host
+  ansible.builtin.import_role:
+    name: npuops.ascend.npu_driver
+    tasks_from: require
+
+- name: Get the image
+  ansible.builtin.include_role:
+    name: npuops.ascend.vllm_container
+    tasks_from: pull
+  when: __vllm_planned.plan.pulls | length > 0
+
+- name: Switch the service
+  ansible.builtin.import_role:
+    name: npuops.ascend.vllm_service
+    tasks_from: apply
+
+- name: Verify the service
+  ansible.builtin.import_role:
+    name: npuops.ascend.vllm_verify
+    tasks_from: planned

@@ -1,0 +1,6 @@
+---
+- name: Apply | Switch to the planned release, prove it, or roll back
+  npuops.ascend._apply:
+    plan: "{{ __vllm_planned.plan }}"
+  become: true
+  when: __vllm_planned.plan.changes

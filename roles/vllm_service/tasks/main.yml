@@ -1,0 +1,13 @@
+---
+- name: Look at the host and plan
+  npuops.ascend._plan:
+  become: true
+  register: __vllm_planned
+
+- name: Validate the driver and the host
+  ansible.builtin.import_role:
+    name: npuops.ascend.npu_driver
+    tasks_from: require
+
+- name: Switch the service
+  ansible.builtin.import_tasks: apply.yml

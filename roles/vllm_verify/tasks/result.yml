@@ -1,0 +1,4 @@
+---
+- name: Result | Set vllm_result
+  ansible.builtin.set_fact:
+    vllm_result: "{{ __vllm_verified.services }}"
