@@ -1,0 +1,61 @@
+PYTHON ?= python3
+FORM ?= a2
+COUNT ?= 1
+SCENARIOS := $(or $(SCENARIO),$(patsubst molecule/%/molecule.yml,%,$(wildcard molecule/*/molecule.yml)))
+
+export PATH := $(CURDIR)/.venv/bin:$(PATH)
+READY := .venv/.ready
+LAB := .venv/bin/python -m tests.lab
+
+.PHONY: help demo test lint types unit molecule lab lab-down bench docs lock clean
+.NOTPARALLEL:
+
+help: ## list these targets
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 12
+
+$(READY): requirements-dev.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "The tools need Python 3.11 or later: set PYTHON.")'
+	@echo "Installing the development tools into .venv (about a minute)"
+	@$(PYTHON) -m venv .venv || { echo "On Debian and Ubuntu: sudo apt-get install python3-venv"; exit 1; }
+	@.venv/bin/python -m pip install --quiet --requirement requirements-dev.txt
+	@touch $@
+
+demo: $(READY) ## deploy real vLLM, on the CPU, to a lab host
+	@$(LAB) demo
+
+test: $(if $(SCENARIO),,lint types unit) molecule ## everything; SCENARIO=<name> runs one scenario alone
+
+lint: $(READY) ## ruff and ansible-lint
+	.venv/bin/ruff check
+	.venv/bin/ruff format --check
+	ANSIBLE_COLLECTIONS_PATH="$(CURDIR)/collections" .venv/bin/ansible-lint --offline </dev/null
+
+types: $(READY) ## mypy
+	.venv/bin/mypy
+
+unit: $(READY) ## the unit tests
+	.venv/bin/pytest --quiet
+
+molecule: $(READY) ## the scenarios
+	@$(LAB) scenarios $(SCENARIOS)
+
+lab: $(READY) ## boot COUNT hosts of the form factor FORM, and write .lab/hosts
+	@$(LAB) up --form $(FORM) --count $(COUNT)
+
+lab-down: $(READY) ## remove the lab's hosts, and stop its Docker engine
+	@$(LAB) down
+
+bench: $(READY) ## the playbooks' speed, as ratios to one ping
+	@$(LAB) bench
+
+docs: $(READY) ## derive the roles' specs and the variable reference
+	.venv/bin/python -m tools.derive_docs
+
+lock: ## pin requirements-dev.in anew
+	$(PYTHON) -m venv --clear .venv
+	.venv/bin/python -m pip install --quiet --requirement requirements-dev.in
+	{ echo "# Written by \`make lock\`."; .venv/bin/python -m pip freeze; } > requirements-dev.txt
+
+clean: lab-down ## also delete the lab's images, downloads and tools
+	@$(LAB) purge
+	rm -rf .lab .venv

@@ -1,0 +1,3 @@
+---
+# Keys, the watchdog, and the playbooks for a service that is up.
+{}

@@ -1,0 +1,3 @@
+---
+# Every form factor, with the Ubuntu and the openEuler image.
+{}

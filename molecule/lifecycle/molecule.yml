@@ -1,0 +1,3 @@
+---
+# A service comes back by itself, and changes only when it should.
+{}

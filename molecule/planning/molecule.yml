@@ -1,0 +1,3 @@
+---
+# The plan finds the model, fits it, and refuses what cannot work.
+{}

@@ -1,0 +1,3 @@
+---
+# Real vLLM on the CPU. Its graph mode fails while compiling, so converge also takes the eager fallback.
+{}

@@ -1,0 +1,52 @@
+import re
+
+import pytest
+
+from tests.lab.hosts import eventually
+
+KEY = "sk-lab-0123456789abcdef"
+
+
+@pytest.fixture
+def deployed(fleet):
+    return fleet["atlas1"]
+
+
+def test_it_fell_back_to_eager_mode_and_answers(deployed, play):
+    assert "GRAPH MODE FAILED" in deployed.journal()
+    assert "--enforce-eager" in deployed.argv()
+    run = play.ok("deploy", verify_prompts=[{"prompt": "What is 1 + 1?", "expect": 2}])
+    assert "The capital of France is Paris" in run.text
+    assert re.search(r"KV cache [\d,]+ tokens logged", run.text)
+    assert run.changed == 0
+
+
+def test_every_route_that_vllm_lists_needs_the_key(deployed):
+    routes = set(re.findall(r"Route: (\S+), Methods: ([A-Z, ]+)", deployed.journal()))
+    assert {"/invocations", "/tokenize", "/metrics", "/v1/chat/completions"} <= {path for path, _methods in routes}
+    for path, methods in routes:
+        for method in set(methods.split(", ")) - {"HEAD"}:
+            status = deployed.http(re.sub(r"\{.*?\}", "x", path), method=method)[0]
+            assert status == (200 if path == "/health" else 401), f"{method} {path}"
+    assert deployed.http("/tokenize", {"prompt": "hello"}, key=KEY)[0] == 200
+
+
+def test_the_watchdog_reads_the_real_metrics(deployed):
+    from ansible_collections.npuops.ascend.plugins.module_utils._service.watchdog import read_metrics
+
+    (samples,) = read_metrics(deployed.http("/metrics", key=KEY)[1]).values()
+    assert samples["generation_tokens_total"] > 0
+    assert {"num_requests_running", "prompt_tokens_total", "kv_cache_usage_perc"} <= set(samples)
+
+
+def test_it_comes_back_after_the_engine_is_killed(deployed):
+    deployed.run(f"kill -9 $(pgrep -P {deployed.inspect()['State']['Pid']} VLLM)")
+    deployed.wait_for_log("Starting again", seconds=60)
+    eventually(lambda: deployed.answers(key=KEY), 240, "an answer")
+
+
+def test_embedding_and_rerank_models_are_proven_by_their_own_routes(atlas, play):
+    services = [{"name": "embed", "model": "all-MiniLM-L6-v2"}, {"name": "rerank", "model": "ms-marco-minilm-l6-v2"}]
+    text = play.ok("deploy", services=services, mode="eager").text
+    assert "384 dimensions; similarity" in text
+    assert "/v1/rerank" in text

@@ -1,0 +1,3 @@
+---
+# A bad deploy never costs the running service.
+{}

@@ -1,0 +1,3 @@
+---
+# Other people's work, several services, and two controllers at once.
+{}

@@ -1,0 +1,115 @@
+"""The lab's command line, which the Makefile and molecule call."""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import json
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import docker
+
+from . import bench, hosts, images, machine, real_vllm, scenarios
+from .boards import BOARDS
+from .machine import ID, ROOT, STATE, LabError
+
+_DEMO_INTRODUCTION = """
+Real in this demo: the playbook, SSH, systemd, Docker, vLLM (a CPU build) and the model.
+Simulated: the NPUs. npu-smi, the device nodes and the driver's files are stand-ins, and the model runs on the CPU.
+"""
+
+
+def up(options: argparse.Namespace) -> None:
+    specs = [hosts.Spec(f"atlas{number + 1}", options.form) for number in range(options.count)]
+    (STATE / "hosts").write_text(hosts.inventory(hosts.boot("lab", specs), {"vllm_model": "Qwen3-8B"}))
+    print("The hosts are up, with simulated NPUs and a stand-in engine. Try:")
+    print("  .venv/bin/ansible-playbook deploy.yml -i .lab/hosts")
+
+
+def down(_options: argparse.Namespace) -> None:
+    client = machine.running_engine()
+    if client:
+        hosts.remove(client)
+        for network in client.networks.list(names=[ID]):
+            network.remove()
+    machine.stop_own_engine()
+    for name in ("hosts", "demo-hosts"):
+        (STATE / name).unlink(missing_ok=True)
+
+
+def demo(_options: argparse.Namespace) -> None:
+    print(_DEMO_INTRODUCTION, flush=True)
+    (host,) = hosts.boot("demo", [hosts.Spec("atlas1", real_models=(real_vllm.CHAT_MODEL,))])
+    variables = {
+        "vllm_model": real_vllm.CHAT_MODEL,
+        "vllm_image": images.REAL_IMAGE,
+        "vllm_mounts": f"{images.REAL_PACKAGES}:ro",
+        "vllm_mode": "eager",
+    }
+    (STATE / "demo-hosts").write_text(hosts.inventory([host], variables))
+    command = [".venv/bin/ansible-playbook", "deploy.yml", "-i", ".lab/demo-hosts"]
+    print(f"$ {shlex.join(command)}", flush=True)
+    if subprocess.run(command, cwd=ROOT).returncode:
+        raise LabError("The deploy failed.")
+    print(_DEMO_INTRODUCTION)
+    print("To ask again, log in to the host and paste the curl line above:")
+    print(f"  ssh -i .lab/ssh_key {host.connection()['ansible_ssh_common_args']} ops@{host.address}")
+    print("`make lab-down` removes the host.")
+
+
+def create(options: argparse.Namespace) -> None:
+    """For molecule: boot the hosts of a scenario, and write how to reach them."""
+    specs = [
+        hosts.Spec(name, str(lab.get("form", "a2")), lab.get("system", "ubuntu"), tuple(lab.get("real_models", ())))
+        for name, lab in json.loads(options.hosts).items()
+    ]
+    reachable = {host.name: host.connection() for host in hosts.boot(options.group, specs)}
+    options.inventory.parent.mkdir(parents=True, exist_ok=True)
+    options.inventory.write_text(json.dumps({"all": {"hosts": reachable}}))
+
+
+def destroy(options: argparse.Namespace) -> None:
+    client = machine.running_engine()
+    if client:
+        hosts.remove(client, options.group)
+
+
+def purge(_options: argparse.Namespace) -> None:
+    """The lab's images, where they are in the machine's own engine."""
+    client = machine.running_engine()
+    if not client:
+        return
+    for tag in [tag for image in client.images.list("npuops-lab/*") for tag in image.tags]:
+        with contextlib.suppress(docker.errors.APIError):  # another checkout's lab may be using it
+            client.images.remove(tag)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m tests.lab")
+    commands = parser.add_subparsers(required=True)
+    parsers = {}
+    for command in (up, down, demo, create, destroy, purge, bench.bench, scenarios.scenarios):
+        parsers[command.__name__] = commands.add_parser(command.__name__)
+        parsers[command.__name__].set_defaults(command=command)
+    parsers["up"].add_argument("--form", choices=BOARDS, default="a2")
+    parsers["up"].add_argument("--count", type=int, choices=range(1, 33), metavar="1..32", default=1)
+    parsers["scenarios"].add_argument("names", nargs="+")
+    parsers["destroy"].add_argument("group")
+    parsers["create"].add_argument("group")
+    parsers["create"].add_argument("hosts")
+    parsers["create"].add_argument("inventory", type=Path)
+    options = parser.parse_args()
+    STATE.mkdir(exist_ok=True)
+    try:
+        options.command(options)
+    except LabError as error:
+        print(f"lab: {error}", file=sys.stderr)
+        return 1
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

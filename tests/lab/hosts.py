@@ -1,0 +1,189 @@
+"""Boot, reach and remove lab hosts: containers with systemd, sshd, Docker and a simulated board."""
+
+from __future__ import annotations
+
+import concurrent.futures
+import contextlib
+import json
+import os
+import shlex
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import docker
+from docker.models.containers import Container
+
+from . import images, machine, real_vllm
+from .boards import BOARDS
+from .machine import ID, STATE, LabError, step
+
+KEY = STATE / "ssh_key"
+OFFICIAL = "quay.io/ascend/vllm-ascend"
+_Result = TypeVar("_Result")
+
+
+@dataclass(frozen=True)
+class Spec:
+    name: str
+    form: str = "a2"
+    system: str = "ubuntu"
+    real_models: tuple[str, ...] = ()  # with any, the host gets real vLLM too
+
+    @property
+    def image(self) -> str:
+        suffix = BOARDS[self.form].tag_suffix + ("-openeuler" if self.system == "openeuler" else "")
+        return f"{OFFICIAL}:v{images.RELEASE}{suffix}"
+
+
+def eventually(check: Callable[[], _Result], seconds: float = 30, what: str = "") -> _Result:
+    deadline = time.monotonic() + seconds
+    while not (result := check()):
+        if time.monotonic() > deadline:
+            raise LabError(f"Still not so after {seconds} s: {what or check}")
+        time.sleep(0.1)
+    return result
+
+
+class Host:
+    def __init__(self, container: Container) -> None:
+        self.container = container
+        self.name = container.labels["npuops-lab.name"]
+
+    @property
+    def address(self) -> str:
+        self.container.reload()
+        return self.container.attrs["NetworkSettings"]["Networks"][ID]["IPAddress"]
+
+    def attempt(self, script: str, user: str = "root") -> tuple[int, str]:
+        status, output = self.container.exec_run(["bash", "-ec", script], user=user)
+        assert isinstance(output, bytes)
+        return status or 0, output.decode(errors="replace").strip()
+
+    def run(self, script: str, user: str = "root") -> str:
+        status, output = self.attempt(script, user)
+        if status:
+            raise LabError(f"{self.name}: `{script}` exited with {status}:\n{output}")
+        return output
+
+    def succeeds(self, script: str) -> bool:
+        return self.attempt(script)[0] == 0
+
+    def write(self, files: dict[str, str]) -> None:
+        self.container.put_archive("/", images.archive(files, time.time()))
+
+    def make_model(self, folder: str, shape: str = "8B", **options: Any) -> str:
+        self.run(shlex.join(["make-model", folder, shape, json.dumps(options)]))
+        return folder
+
+    @contextlib.contextmanager
+    def editing_board(self) -> Iterator[dict[str, Any]]:
+        board = json.loads(self.run("cat /etc/lab/board.json"))
+        yield board
+        self.write({"/etc/lab/board.new": json.dumps(board)})
+        self.run("mv /etc/lab/board.new /etc/lab/board.json")
+
+    def wait_for_boot(self) -> None:
+        eventually(lambda: self.succeeds("for unit in ssh docker; do systemctl is-active $unit; done"), 90, "booted")
+
+    def reboot(self, power_cut: bool = False) -> None:
+        self.container.restart(timeout=0 if power_cut else 60)
+        self.wait_for_boot()
+
+    def connection(self) -> dict[str, str]:
+        return {
+            "ansible_host": self.address,
+            "ansible_user": "ops",
+            "ansible_ssh_private_key_file": str(KEY),
+            "ansible_python_interpreter": "/usr/bin/python3",
+            # The default path would be shared with an earlier host at this address.
+            "ansible_control_path": f"%(directory)s/lab-{self.container.short_id}-%%r",
+            "ansible_ssh_common_args": "-o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null -o LogLevel=ERROR",
+        }
+
+
+def find(client: docker.DockerClient, group: str | None = None) -> list[Host]:
+    labels = [f"npuops-lab={ID}"] + [f"npuops-lab.group={group}"] * bool(group)
+    return sorted(map(Host, client.containers.list(all=True, filters={"label": labels})), key=lambda host: host.name)
+
+
+def remove(client: docker.DockerClient, group: str | None = None) -> None:
+    for host in find(client, group):
+        host.container.remove(force=True, v=True)
+
+
+def boot(group: str, specs: list[Spec]) -> list[Host]:
+    """Replaces the group's hosts."""
+    client = machine.engine()
+    STATE.mkdir(exist_ok=True)
+    if not KEY.exists():
+        machine.run(machine.require("ssh-keygen", "openssh-client"), "-q", "-t", "ed25519", "-N", "", "-f", KEY)
+    if not client.networks.list(names=[ID]):
+        client.networks.create(ID, internal=True)
+    remove(client, group)
+    host_image = images.host(client)
+    loads = {spec: _engines(client, spec) for spec in specs}
+    with step(f"booting {', '.join(spec.name for spec in specs)}"), concurrent.futures.ThreadPoolExecutor(4) as pool:
+        return list(pool.map(lambda spec: _boot_one(client, group, spec, host_image, loads[spec]), specs))
+
+
+def _engines(client: docker.DockerClient, spec: Spec) -> list[tuple[str, str, str]]:
+    """For each image of the host: its file, its tag in that file, and the name it goes by."""
+    names = {images.stand_in(client, BOARDS[spec.form]): spec.image}
+    if spec.real_models:
+        other = os.environ.get("LAB_VLLM_IMAGE")
+        if other and not client.images.list(other):
+            with step(f"pulling {other}"):
+                client.images.pull(other)
+        if not other:
+            real_vllm.install()
+        real_vllm.PACKAGES.mkdir(exist_ok=True)
+        (real_vllm.PACKAGES / ".mounted").touch()
+        names[other or images.real(client)] = images.REAL_IMAGE
+        for model in spec.real_models:
+            real_vllm.download(model)
+    return [(images.saved(client, tag).name, tag, name) for tag, name in names.items()]
+
+
+def _boot_one(client: docker.DockerClient, group: str, spec: Spec, image: str, loads: list[tuple[str, str, str]]) -> Host:
+    binds = {STATE / "images": "/opt/lab/images"}
+    if spec.real_models:
+        binds |= {real_vllm.PACKAGES: images.REAL_PACKAGES, real_vllm.HUB_CACHE: "/home/ops/.cache/huggingface/hub"}
+    # Not --privileged, which fails on machines that lack CAP_SYS_RESOURCE themselves.
+    host_config = client.api.create_host_config(
+        cap_add=["ALL"],
+        cap_drop=["SYS_RESOURCE"],
+        security_opt=["seccomp=unconfined", "apparmor=unconfined"],
+        cgroupns="private",
+        tmpfs={"/run": "exec", "/run/lock": ""},
+        mounts=[docker.types.Mount(target, str(source), "bind", read_only=True) for source, target in binds.items()],
+        network_mode=ID,
+    )
+    host_config.update(MaskedPaths=[], ReadonlyPaths=[])
+    created = client.api.create_container(
+        image,
+        name=f"{ID}-{group}-{spec.name}",
+        hostname=spec.name,
+        labels={"npuops-lab": ID, "npuops-lab.group": group, "npuops-lab.name": spec.name},
+        volumes=["/var/lib/docker"],
+        host_config=host_config,
+    )
+    host = Host(client.containers.get(created["Id"]))
+    board = BOARDS[spec.form]
+    npu_smi = (images.HERE / "host/npu_smi.py").read_text()
+    key = KEY.with_suffix(".pub").read_text()
+    keys = {f"{home}/.ssh/authorized_keys": key for home in ("/root", "/home/ops", "/home/mlops")}
+    host.write({**board.host_files(spec.system), board.npu_smi: npu_smi, **keys})
+    host.container.start()
+    host.wait_for_boot()
+    host.run("systemctl enable --now ascend-driver; chown ops /home/ops/.cache 2>/dev/null || true")
+    for file, tag, name in loads:
+        host.run(f"docker load -i /opt/lab/images/{file} && docker tag {tag} {name} && docker rmi {tag}")
+    host.make_model("/home/weights/Qwen3-8B")
+    return host
+
+
+def inventory(hosts: list[Host], variables: dict[str, str]) -> str:
+    lines = [" ".join([host.name, *(f"{k}={shlex.quote(v)}" for k, v in host.connection().items())]) for host in hosts]
+    return "\n".join(["[vllm]", *lines, "", "[vllm:vars]", *(f"{key}={value}" for key, value in variables.items()), ""])

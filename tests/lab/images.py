@@ -1,0 +1,132 @@
+"""The lab's images, made from Debian's packages so that no registry is needed."""
+
+from __future__ import annotations
+
+import hashlib
+import io
+import tarfile
+import tempfile
+import time
+from collections.abc import Mapping
+from pathlib import Path
+
+import docker
+
+from .boards import Board
+from .machine import STATE, require, run, step
+
+HERE = Path(__file__).parent
+RELEASE = "0.23.0"
+REAL_IMAGE = "npuops-lab/vllm-cpu:latest"
+REAL_PACKAGES = "/opt/real-vllm"
+_HOST_PACKAGES = """systemd systemd-sysv dbus libpam-systemd dbus-user-session openssh-server python3 docker.io
+docker-cli docker-registry iptables iproute2 procps psmisc sudo curl"""
+_ENGINE_PACKAGES = "python3 libnuma1 libgomp1 libjemalloc2"
+# A host must leave the kernel that it shares alone.
+_MASKED = "systemd-sysctl systemd-binfmt systemd-modules-load getty@ console-getty getty-static"
+_HOST_SETUP = f"""
+systemctl mask {" ".join(name + ".service" for name in _MASKED.split())}
+systemctl disable docker-registry.service
+useradd --create-home --shell /bin/bash ops && useradd --create-home --shell /bin/bash mlops
+echo 'ops ALL=(ALL) NOPASSWD: ALL' > /etc/sudoers.d/ops
+echo 'Defaults !fqdn' >> /etc/sudoers.d/ops
+"""
+_SET_ENV = ("/usr/local/Ascend/ascend-toolkit/set_env.sh", "/usr/local/Ascend/nnal/atb/set_env.sh")
+_REAL_ENVIRONMENT = (
+    f"LAB_REAL_VLLM={REAL_PACKAGES} VLLM_CPU_KVCACHE_SPACE=1 VLLM_CPU_OMP_THREADS_BIND=nobind TORCHDYNAMO_DISABLE=1 "
+    "HF_HUB_OFFLINE=1 VLLM_NO_USAGE_STATS=1 VLLM_HOST_IP=127.0.0.1"
+)
+
+
+def archive(files: Mapping[str, str | bytes], modified: float = 0) -> bytes:
+    """A file that starts with #! is executable."""
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode="w") as tar:
+        for name, content in sorted(files.items()):
+            data = content.encode() if isinstance(content, str) else content
+            info = tarfile.TarInfo(name.lstrip("/"))
+            info.size, info.mode, info.mtime = len(data), 0o755 if data.startswith(b"#!") else 0o644, int(modified)
+            tar.addfile(info, io.BytesIO(data))
+    return buffer.getvalue()
+
+
+def _tag(kind: str, recipe: bytes) -> str:
+    return f"npuops-lab/{kind}:{hashlib.sha256(recipe).hexdigest()[:12]}"
+
+
+def _debian(client: docker.DockerClient, suite: str, packages: str, setup: str = "true") -> str:
+    tag = _tag(suite, (packages + setup).encode())
+    if not client.images.list(tag):
+        mmdebstrap = require("mmdebstrap", "mmdebstrap", "debian-archive-keyring")
+        with step(f"building a Debian {suite} image (about 40 s)"), tempfile.TemporaryDirectory() as scratch:
+            options = ["--variant=minbase", f"--include={','.join(packages.split())}"]
+            options.append('--customize-hook=chroot "$1" sh -ec "$LAB_SETUP"')
+            run(mmdebstrap, *options, suite, f"{scratch}/root.tar", env={"LAB_SETUP": setup})
+            client.api.import_image_from_file(f"{scratch}/root.tar", *tag.split(":"))
+    return tag
+
+
+def _layer(client: docker.DockerClient, kind: str, base: str, files: Mapping[str, str | bytes], settings: str) -> str:
+    path = "ENV PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+    dockerfile = f"FROM {base}\nADD files.tar /\n{path}\n{settings}\n"
+    context = archive({"Dockerfile": dockerfile, "files.tar": archive(files)})
+    tag = _tag(kind, context)
+    if not client.images.list(tag):
+        client.images.build(fileobj=io.BytesIO(context), custom_context=True, tag=tag, rm=True)
+    return tag
+
+
+def host(client: docker.DockerClient) -> str:
+    places = {
+        "entry.sh": "/opt/lab/entry.sh",
+        "driver.py": "/opt/lab/driver.py",
+        "hold_card.py": "/usr/local/bin/hold-card",
+        "make_model.py": "/usr/local/bin/make-model",
+        "ascend-driver.service": "/etc/systemd/system/ascend-driver.service",
+    }
+    files = {target: (HERE / "host" / name).read_bytes() for name, target in places.items()}
+    base = _debian(client, "trixie", _HOST_PACKAGES, _HOST_SETUP)
+    return _layer(client, "host", base, files, 'ENV container=docker\nSTOPSIGNAL SIGRTMIN+3\nCMD ["/opt/lab/entry.sh"]')
+
+
+def engine_files() -> dict[str, str | bytes]:
+    sources = (HERE / "engine/standin").glob("*.py")
+    return {
+        **{f"/opt/lab/standin/{path.name}": path.read_bytes() for path in sources},
+        "/usr/local/bin/vllm": (HERE / "engine/vllm").read_bytes(),
+        _SET_ENV[0]: "export ASCEND_TOOLKIT_HOME=/usr/local/Ascend/ascend-toolkit/latest\n",
+        _SET_ENV[1]: "export ATB_HOME_PATH=/usr/local/Ascend/nnal/atb/latest\n",
+    }
+
+
+def stand_in(client: docker.DockerClient, board: Board) -> str:
+    metadata = f"Metadata-Version: 2.1\nName: vllm_ascend\nVersion: {RELEASE}\n"
+    files = {
+        **engine_files(),
+        f"/usr/lib/python3/dist-packages/vllm_ascend-{RELEASE}.dist-info/METADATA": metadata,
+        "/usr/local/bin/entrypoint.sh": (HERE / "engine/entrypoint.sh").read_bytes(),
+    }
+    sourcing = " && ".join(f"source {script}" for script in _SET_ENV)
+    entrypoint = f'["/bin/bash", "-c", "{sourcing} && exec \\"$@\\"", "--"]'
+    entrypoint = '["/usr/local/bin/entrypoint.sh"]' if board.layout == "310p" else entrypoint
+    settings = f'ENV SOC_VERSION={board.soc}\nENTRYPOINT {entrypoint}\nCMD ["/bin/bash"]'
+    return _layer(client, "stand-in", _debian(client, "bookworm", _ENGINE_PACKAGES), files, settings)
+
+
+def real(client: docker.DockerClient) -> str:
+    """Like the makers' own images, it has `vllm serve` for an entrypoint."""
+    settings = f'ENV {_REAL_ENVIRONMENT}\nENTRYPOINT ["vllm", "serve"]'
+    return _layer(client, "real", _debian(client, "bookworm", _ENGINE_PACKAGES), engine_files(), settings)
+
+
+def saved(client: docker.DockerClient, tag: str) -> Path:
+    """The image as a file for `docker load`."""
+    image = client.images.get(tag)
+    path = STATE / "images" / f"{image.short_id.rpartition(':')[2]}.tar"
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial = path.with_suffix(f".{time.time_ns()}")
+        with partial.open("wb") as file:
+            file.writelines(image.save(named=tag))
+        partial.rename(path)
+    return path

@@ -1,0 +1,115 @@
+"""The machine that the lab runs on: its packages, and a Docker engine."""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import docker
+
+ROOT = Path(__file__).resolve().parents[2]
+STATE = ROOT / ".lab"
+# Two checkouts must not share containers, and a socket's path must be short.
+ID = "npuops-lab-" + hashlib.sha256(os.fsencode(ROOT)).hexdigest()[:8]
+_RUN = Path("/run") / ID
+_PID_FILE = _RUN / "dockerd.pid"
+
+
+class LabError(Exception):
+    pass
+
+
+@contextlib.contextmanager
+def step(what: str) -> Iterator[None]:
+    """Say what takes long, and keep saying so."""
+    began, done = time.monotonic(), threading.Event()
+
+    def tick() -> None:
+        while not done.wait(15):
+            print(f"lab:   still at it ({time.monotonic() - began:.0f} s)", file=sys.stderr, flush=True)
+
+    print(f"lab: {what}", file=sys.stderr, flush=True)
+    threading.Thread(target=tick, daemon=True).start()
+    try:
+        yield
+    finally:
+        done.set()
+
+
+def run(*argv: str | Path, env: dict[str, str] | None = None) -> str:
+    finished = subprocess.run(argv, capture_output=True, text=True, stdin=subprocess.DEVNULL, env={**os.environ, **(env or {})})
+    if finished.returncode:
+        raise LabError(f"`{' '.join(map(str, argv))[:300]}` failed:\n{(finished.stdout + finished.stderr)[-3000:]}")
+    return finished.stdout
+
+
+def require(program: str, *packages: str) -> str:
+    def find() -> str | None:
+        return shutil.which(program, path=f"{os.environ['PATH']}:/usr/sbin:/sbin")
+
+    if not find():
+        if os.geteuid() or not shutil.which("apt-get"):
+            raise LabError(f"The lab needs {program}. Install it: sudo apt-get install {' '.join(packages)}")
+        with step(f"installing {' '.join(packages)}"):
+            run("apt-get", "update")
+            run("apt-get", "install", "-y", *packages, env={"DEBIAN_FRONTEND": "noninteractive"})
+    return find() or program
+
+
+def running_engine() -> docker.DockerClient | None:
+    for url in (f"unix://{_RUN}/docker.sock", None):
+        with contextlib.suppress(docker.errors.DockerException, OSError):
+            client = docker.DockerClient(url, version="auto", timeout=600) if url else docker.from_env(timeout=600)
+            client.ping()
+            return client
+    return None
+
+
+def engine() -> docker.DockerClient:
+    """The machine's own engine if one runs; else one of the lab's, which leaves the firewall alone."""
+    client = running_engine()
+    if client:
+        return client
+    if os.geteuid():
+        raise LabError("No Docker engine answers. Start one and join the docker group, or run as root.")
+    dockerd = require("dockerd", "docker.io")
+    client = running_engine()  # the package may have started it
+    if client:
+        return client
+    with step("starting a Docker engine for the lab"):
+        STATE.mkdir(exist_ok=True)
+        shutil.rmtree(_RUN, ignore_errors=True)
+        _RUN.mkdir()
+        options = ["--iptables=false", "--ip-masq=false", "--ip-forward=false", "--bridge=none"]
+        options += [f"--data-root={STATE}/docker", f"--exec-root={_RUN}", f"--pidfile={_PID_FILE}"]
+        with (STATE / "dockerd.log").open("w") as log:
+            command = [dockerd, *options, f"--host=unix://{_RUN}/docker.sock"]
+            daemon = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True)
+        for _attempt in range(600):
+            client = running_engine()
+            if client or daemon.poll() is not None:
+                break
+            time.sleep(0.1)
+    if not client:
+        raise LabError(f"dockerd did not start. See {STATE}/dockerd.log.")
+    return client
+
+
+def stop_own_engine() -> None:
+    with contextlib.suppress(OSError, ValueError):
+        process = Path("/proc") / str(int(_PID_FILE.read_text()))
+        if str(_PID_FILE) in (process / "cmdline").read_text():
+            os.kill(int(process.name), signal.SIGTERM)
+            for _attempt in range(300):
+                if not _PID_FILE.exists():
+                    break
+                time.sleep(0.1)

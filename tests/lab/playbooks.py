@@ -1,0 +1,107 @@
+"""Run the collection's playbooks against lab hosts, as a user would."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pexpect
+
+from .machine import ROOT
+
+# How old and new ansible-core report an exception, as opposed to a refusal.
+_CRASH = re.compile(r"Task failed: (?!Action failed|Module failed)|Unexpected failure|MODULE FAILURE|module_failed")
+
+
+@dataclass(frozen=True)
+class Run:
+    status: int
+    output: str
+    seconds: float
+
+    @property
+    def text(self) -> str:
+        """The output with Ansible's line wrapping undone."""
+        return " ".join(self.output.split())
+
+    @property
+    def changed(self) -> int:
+        return sum(map(int, re.findall(r" changed=(\d+) +unreachable", self.output)))
+
+
+@dataclass(frozen=True)
+class Playbooks:
+    inventory: Path
+
+    def command(self, playbook: str | Path, *options: str, **variables: Any) -> list[str]:
+        path = playbook if isinstance(playbook, Path) else "deploy.yml" if playbook == "deploy" else f"playbooks/{playbook}.yml"
+        extra = ["-e", json.dumps({f"vllm_{name}": value for name, value in variables.items()})] if variables else []
+        return [str(Path(sys.executable).with_name("ansible-playbook")), str(path), "-i", str(self.inventory), *extra, *options]
+
+    @staticmethod
+    def environment() -> dict[str, str]:
+        """Without molecule's settings, so that the clone's own ansible.cfg and links are what is tested."""
+        kept = {name: value for name, value in os.environ.items() if not name.startswith(("ANSIBLE_", "MOLECULE_"))}
+        return {**kept, "ANSIBLE_NOCOLOR": "1", "PYTHONUNBUFFERED": "1"}
+
+    def start(self, playbook: str | Path, *options: str, **variables: Any) -> subprocess.Popen[str]:
+        return subprocess.Popen(
+            self.command(playbook, *options, **variables),
+            cwd=ROOT,
+            env=self.environment(),
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            start_new_session=True,
+        )
+
+    @staticmethod
+    def finish(process: subprocess.Popen[str], began: float | None = None) -> Run:
+        output = process.communicate(timeout=900)[0]
+        return Run(process.returncode, output, time.monotonic() - (began or time.monotonic()))
+
+    def run(self, playbook: str | Path, *options: str, **variables: Any) -> Run:
+        began = time.monotonic()
+        return self.finish(self.start(playbook, *options, **variables), began)
+
+    def ok(self, playbook: str | Path, *options: str, **variables: Any) -> Run:
+        run = self.run(playbook, *options, **variables)
+        assert run.status == 0, run.output
+        return run
+
+    def fails(self, playbook: str | Path, *options: str, **variables: Any) -> Run:
+        run = self.run(playbook, *options, **variables)
+        assert run.status != 0, run.output
+        assert not _CRASH.search(run.output), run.output
+        return run
+
+    def module(self, name: str, become: bool = True, **arguments: Any) -> dict[str, Any]:
+        """One module's result on the first host, in check mode."""
+        with tempfile.TemporaryDirectory() as results:
+            command = [Path(sys.executable).with_name("ansible"), "vllm[0]", "-i", self.inventory, "--check"]
+            options = ["-m", f"npuops.ascend.{name}", "-a", json.dumps(arguments), "--tree", results] + ["-b"] * become
+            environment = {**self.environment(), "ANSIBLE_COLLECTIONS_PATH": str(ROOT / "collections")}
+            subprocess.run([*command, *options], cwd=ROOT, env=environment, stdin=subprocess.DEVNULL, capture_output=True)
+            return json.loads(next(Path(results).iterdir()).read_text())
+
+    def answering(self, question: str, answer: str, playbook: str, **variables: Any) -> Run:
+        """Run on a terminal, and type an answer when the question comes."""
+        program, *arguments = self.command(playbook, **variables)
+        child = pexpect.spawn(program, arguments, cwd=str(ROOT), env=self.environment(), encoding="utf-8", timeout=120)
+        child.expect_exact(question)
+        shown = f"{child.before}{question}"
+        child.waitnoecho()
+        time.sleep(0.3)  # Ansible empties the input after it has turned the echo off
+        child.send(answer + "\r")
+        child.expect(pexpect.EOF)
+        child.close()
+        return Run(child.exitstatus or 0, f"{shown}{child.before}", 0)

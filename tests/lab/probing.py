@@ -1,0 +1,88 @@
+"""What tests ask of a lab host, and do to it, through ordinary tools rather than the collection's code."""
+
+from __future__ import annotations
+
+import json
+import shlex
+from typing import Any
+
+from .boards import BOARDS
+from .hosts import Host, eventually
+
+SERVICES = "/var/lib/npuops/services"
+_RESET = r"""
+for unit in /etc/systemd/system/vllm-*.service; do
+  if [ -e "$unit" ]; then systemctl kill -s KILL "${unit##*/}" || true; systemctl disable --now "${unit##*/}"; rm "$unit"; fi
+done
+systemctl stop 'job-*'; systemctl reset-failed; systemctl daemon-reload
+systemctl start docker
+docker ps -aq | xargs -r docker rm -f || true
+while mountpoint -q /var/lib/npuops; do umount -l /var/lib/npuops; done
+rm -rf /var/lib/npuops /run/npuops /var/log/journal/*/* /run/log/journal/*/*
+systemctl reset-failed; systemctl restart systemd-journald ascend-driver
+"""
+
+
+class Watched(Host):
+    def reset(self) -> None:
+        with self.editing_board() as board:
+            fresh = BOARDS[board["form"]].description()
+            board.update({key: fresh[key] for key in ("chips", "error", "release_seconds", "lists_the_dead")})
+        self.run(_RESET)
+
+    def inspect(self, service: str = "default") -> dict[str, Any]:
+        return json.loads(self.run(f"docker inspect vllm-{service}"))[0]
+
+    def container_id(self, service: str = "default") -> str:
+        return self.run(f"docker ps -q --filter name=^vllm-{service}$")
+
+    def cards(self, service: str = "default") -> list[int]:
+        nodes = [device["PathOnHost"].removeprefix("/dev/davinci") for device in self.inspect(service)["HostConfig"]["Devices"]]
+        return [int(node) for node in nodes if node.isdigit()]
+
+    def argv(self, service: str = "default") -> list[str]:
+        return self.run(f"cat /proc/{self.inspect(service)['State']['Pid']}/cmdline").split("\0")[2:-1]
+
+    def environment(self, service: str = "default") -> dict[str, str]:
+        entries = self.run(f"cat /proc/{self.inspect(service)['State']['Pid']}/environ").split("\0")
+        return dict(entry.partition("=")[::2] for entry in entries)
+
+    def journal(self, service: str = "default") -> str:
+        return self.run(f"journalctl -u vllm-{service} -o cat --all --no-pager")
+
+    def starts(self, service: str = "default") -> int:
+        return self.journal(service).count("Platform plugin ascend is activated")
+
+    def proven(self, service: str = "default") -> str:
+        return self.attempt(f"readlink {SERVICES}/{service}/proven")[1]
+
+    def http(self, path: str, body: Any = None, port: int = 8000, key: str | None = None, method: str = "") -> tuple[int, str]:
+        words = ["curl", "-s", "-m", "120", "-w", "\n%{http_code}", f"http://127.0.0.1:{port}{path}"]
+        words += [] if body is None else ["-H", "Content-Type: application/json", "-d", json.dumps(body)]
+        words += ["-H", f"Authorization: Bearer {key}"] * bool(key) + ["-X", method] * bool(method)
+        text, _newline, status = self.attempt(shlex.join(words))[1].rpartition("\n")
+        return int(status), text
+
+    def answers(self, port: int = 8000, key: str | None = None) -> bool:
+        question = {"messages": [{"role": "user", "content": "What is the capital of France?"}], "temperature": 0}
+        return "is Paris" in self.http("/v1/chat/completions", question, port, key)[1]
+
+    def wait_for_answer(self, seconds: float = 40, port: int = 8000) -> None:
+        eventually(lambda: self.answers(port), seconds, f"an answer on port {port}")
+
+    def wait_for_log(self, text: str, service: str = "default", seconds: float = 30) -> None:
+        eventually(lambda: text in self.journal(service), seconds, f"{text!r} in the journal")
+
+    def job(self, name: str, command: str, user: str = "mlops") -> int:
+        """Somebody else's process. Returns its pid."""
+        self.run(f"systemd-run --unit=job-{name} --uid={user} -p Type=exec -p TimeoutStopSec=0.2 {command}")
+        return int(self.run(f"systemctl show -P MainPID job-{name}"))
+
+    def hold(self, card: int, megabytes: int = 28000, flags: str = "") -> int:
+        pid = self.job(f"card{card}", f"hold-card {card} {megabytes} {flags}")
+        sign = "socket:" if megabytes else "davinci"
+        eventually(lambda: self.succeeds(f"ls -l /proc/{pid}/fd | grep davinci && ls -l /proc/{pid}/fd | grep {sign}"))
+        return pid
+
+    def is_alive(self, pid: int) -> bool:
+        return self.succeeds(f"test -e /proc/{pid}")
