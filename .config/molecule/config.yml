@@ -28,5 +28,6 @@ verifier:
   directory: .
   options:
     v: true
+    tb: short
 scenario:
   test_sequence: [create, converge, idempotence, verify, destroy]

@@ -3,7 +3,7 @@ import os
 import signal
 
 TWO = [{"name": "chat"}, {"name": "code"}]
-OURS = "find / -xdev \\( -name '*npuops*' -o -name 'vllm-*' \\); ls -d /run/npuops 2>/dev/null; docker ps -aq; docker images -q 'npuops*/*'"
+OURS = "find / /run -xdev -name '*npuops*' -o -name 'vllm-*'; docker ps -aq; docker images -q 'npuops*/*'"
 
 
 def test_stop_lasts_across_a_reboot_and_start_proves_again(served, play):

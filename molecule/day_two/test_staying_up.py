@@ -40,8 +40,9 @@ def test_releases_logs_and_caches_are_bounded(served, play):
     home = f"{SERVICES}/default"
     cache = f"{home}/cache/vllm/torch_compile_cache"
     served.run(
-        f"mkdir -p {cache}/old {cache}/new; truncate -s 15G {cache}/old/graph {cache}/new/graph; touch -d -1day {cache}/old; "
-        f"cd {home}/logs; truncate -s 700M cann/old cann/new; touch -d -1day cann/old failed-2000010{{1..9}}-{{1,2}}.log"
+        f"mkdir -p {cache}/old {cache}/new; truncate -s 15G {cache}/old/graph {cache}/new/graph; "
+        f"cd {home}/logs; truncate -s 700M cann/old cann/new; "
+        f"touch -d -1day {cache}/old cann/old failed-2000010{{1..9}}-{{1,2}}.log"
     )
     play.fails("deploy", env={"LAB_FAULT": "crash"})
     for seed in (1, 2):

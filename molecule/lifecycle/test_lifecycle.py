@@ -1,15 +1,15 @@
 import subprocess
-import sys
 import time
-from pathlib import Path
 
 import pytest
 
 from tests.lab.hosts import OFFICIAL, eventually
-from tests.lab.machine import ROOT
+from tests.lab.machine import ROOT, tool
 
 IMAGE = f"{OFFICIAL}:v0.23.0"
-EVERYTHING = "find /etc /var/lib/npuops /run/npuops /usr/local /home/weights -printf '%p %s %T@\\n' 2>&1 | sort; docker ps -aq"
+EVERYTHING = (
+    "find /etc /var/lib/npuops /run/npuops /usr/local /home/weights -printf '%p %s %T@\\n' 2>&1 | sort; docker ps -aq"
+)
 
 
 def test_check_mode_on_a_fresh_host_shows_the_unit_and_the_command(atlas, play):
@@ -29,7 +29,9 @@ def test_check_mode_works_before_the_image_is_pulled(atlas, play):
 
 
 def test_the_summarys_curl_line_works_as_printed(atlas, play):
-    lines = {line.split()[0]: line.split(None, 1)[1] for line in play.ok("deploy").output.splitlines() if line[:2] == "  "}
+    lines = {
+        line.split()[0]: line.split(None, 1)[1] for line in play.ok("deploy").output.splitlines() if line[:2] == "  "
+    }
     assert lines["URL"].startswith("http://127.0.0.1:8000/v1")
     assert (lines["Model"], lines["Cards"]) == ("Qwen3-8B", "0")
     assert "is Paris" in atlas.run(lines["Try"])
@@ -131,7 +133,7 @@ def test_a_death_while_starting_is_reported_within_seconds_with_the_log(atlas, p
     run = play.finish(process)
     assert run.status != 0
     assert "First error: RuntimeError: the stand-in was told to crash" in output
-    assert reported - float(run.output.partition("exiting at ")[2].split()[0]) < 2
+    assert reported - atlas.last_exit() < 2
 
 
 def test_probes_ignore_the_hosts_proxy(atlas, play):
@@ -146,7 +148,7 @@ def test_probes_ignore_the_hosts_proxy(atlas, play):
 def test_a_missing_image_is_pulled_and_a_failed_pull_names_the_way_out(atlas, play):
     mirror = "localhost:5000/mirror/vllm-ascend"
     assert "Set vllm_image_repository" in play.fails("deploy", version="0.18.0", image_repository=mirror).text
-    atlas.run("systemctl start docker-registry")
+    atlas.run("sed -i '/^auth:/,+3d' /etc/docker/registry/config.yml; systemctl start docker-registry")
     eventually(lambda: atlas.succeeds("curl -s localhost:5000/v2/"))
     atlas.run(f"docker tag {IMAGE} {mirror}:v0.18.0; docker push {mirror}:v0.18.0; docker rmi {mirror}:v0.18.0")
     assert f"pulling {mirror}:v0.18.0" in play.ok("deploy", version="0.18.0", image_repository=mirror).output
@@ -161,8 +163,10 @@ def test_the_literal_command_works_in_a_fresh_clone_of_any_name(atlas, play, tmp
     files = subprocess.run(["git", "ls-files", "-coz", "--exclude-standard"], cwd=ROOT, capture_output=True, check=True)
     subprocess.run(["xargs", "-0", "cp", "-P", "--parents", "-t", clone], cwd=ROOT, input=files.stdout, check=True)
     (clone / "hosts").write_text(play.inventory.read_text())
-    command = [Path(sys.executable).with_name("ansible-playbook"), "deploy.yml", "-i", "hosts"]
-    done = subprocess.run(command, cwd=clone, env=play.environment(), stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    command = [tool("ansible-playbook"), "deploy.yml", "-i", "hosts"]
+    done = subprocess.run(
+        command, cwd=clone, env=play.environment(), stdin=subprocess.DEVNULL, capture_output=True, text=True
+    )
     assert done.returncode == 0, done.stdout + done.stderr
     assert atlas.answers()
 

@@ -12,7 +12,9 @@ def test_npu_info_works_from_a_bare_shell_without_root(atlas, play):
     assert [device["node"] for device in result["devices"]] == [f"/dev/davinci{number}" for number in range(8)]
 
 
-@pytest.mark.parametrize(("error", "cause"), [(-8020, "device_in_use"), (-8005, "dcmi_init_failed"), ("hang", "timeout")])
+@pytest.mark.parametrize(
+    ("error", "cause"), [(-8020, "device_in_use"), (-8005, "dcmi_init_failed"), ("hang", "timeout")]
+)
 def test_npu_info_names_the_cause(atlas, play, error, cause):
     with atlas.editing_board() as board:
         board["error"] = error
@@ -74,6 +76,8 @@ def test_the_stand_in_refuses_what_the_real_stack_refuses(fleet, options, refusa
     rest = "-v /usr/local/dcmi:/usr/local/dcmi -v /usr/local/bin/npu-smi:/usr/local/bin/npu-smi "
     rest += "--device /dev/davinci_manager --device /dev/devmm_svm --device /dev/hisi_hdc"
     docker, _at, flags = options.format(driver=driver, all=f"{driver} {rest}").partition("@")
-    status, output = atlas.attempt(f"timeout -s KILL 10 docker run --rm {docker} {IMAGE} vllm serve /w/Qwen3-8B {flags}")
+    status, output = atlas.attempt(
+        f"timeout -s KILL 10 docker run --rm {docker} {IMAGE} vllm serve /w/Qwen3-8B {flags}"
+    )
     assert status in (1, 2)
     assert refusal in output

@@ -11,7 +11,9 @@ OUT_OF_MEMORY = {"LAB_FAULT": "crash", "LAB_ERROR": "RuntimeError: NPU out of me
 
 
 def derive_image(atlas, name, fault):
-    atlas.run(f"docker create --name base {IMAGE}; docker commit -c 'ENV LAB_FAULT={fault}' base {name}; docker rm base")
+    atlas.run(
+        f"docker create --name base {IMAGE}; docker commit -c 'ENV LAB_FAULT={fault}' base {name}; docker rm base"
+    )
 
 
 def test_a_failed_start_is_diagnosed_rolled_back_and_logged(served, play):
@@ -34,9 +36,9 @@ def test_the_cause_is_shown_before_a_slow_rollback_ends(atlas, play):
     process = play.start("deploy", env=OUT_OF_MEMORY)
     next(line for line in process.stdout if "Cause: the card ran out of memory" in line)
     shown = time.time()
-    run = play.finish(process)
+    assert play.finish(process).status != 0
     assert time.time() - shown > 4
-    assert shown - float(run.output.partition("exiting at ")[2].split()[0]) < 3
+    assert shown - atlas.last_exit() < 3
 
 
 @pytest.mark.parametrize(("fault", "said"), [("noise", "is noise"), ("null_tool", "tool call is malformed")])

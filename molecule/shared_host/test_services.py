@@ -1,5 +1,9 @@
 TWO_CARDS = {"args": "-tp 2"}
-SERVICES = [{"name": "chat", **TWO_CARDS}, {"name": "code", **TWO_CARDS}, {"name": "pinned", "devices": 0, "port": 8000}]
+SERVICES = [
+    {"name": "chat", **TWO_CARDS},
+    {"name": "code", **TWO_CARDS},
+    {"name": "pinned", "devices": 0, "port": 8000},
+]
 
 
 def test_services_share_nothing_and_change_alone(atlas, play):

@@ -48,7 +48,9 @@ class ActionModule(Operator):
             if order["operation"] == "deploy" and order["base"]:
                 self.say(f"{self.host}: {order['name']}: restarting, because {order['why']}")
         settling = [order["name"] for order in orders if order.get("settling") and order["operation"] != "deploy"]
-        tickets += self.operate([{key: each for key, each in order.items() if key != "diff"} for order in due], settings)
+        tickets += self.operate(
+            [{key: each for key, each in order.items() if key != "diff"} for order in due], settings
+        )
         return tickets + self.follow([{"name": name, "await": "ready"} for name in settling])
 
     def _confirm_kills(self, victims: list[dict[str, Any]], settings: Settings) -> None:

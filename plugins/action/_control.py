@@ -4,13 +4,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 from ..plugin_utils import _planning
 from ..plugin_utils._operating import Operator
 from ..plugin_utils._planner.settings import names_to_operate_on
 
-_WOULD_CHANGE = {
+_WOULD_CHANGE: dict[str, Callable[[dict[str, Any]], Any]] = {
     "start": lambda state: state["status"].get("phase") not in ("serving", "starting") or not state["enabled"],
     "stop": lambda state: state["status"] or state["enabled"],
     "rollback": lambda state: state["previous"],

@@ -46,7 +46,9 @@ class ActionModule(Action):
         return result
 
     def _write(self, directory: str, report: Any) -> str:
-        path = os.path.abspath(os.path.join(os.path.expanduser(directory), f"doctor-{self.host.replace(os.sep, '_')}.json"))
+        path = os.path.abspath(
+            os.path.join(os.path.expanduser(directory), f"doctor-{self.host.replace(os.sep, '_')}.json")
+        )
         try:
             make_directory(os.path.dirname(path))
             write_atomically(path, json.dumps(report, indent=1) + "\n", 0o600)

@@ -42,7 +42,9 @@ class ActionModule(Action):
         if settings.plan_dir:
             self._save(plan, settings.plan_dir)
         changing = [order for order in plan["orders"] if order["operation"] != "keep"]
-        asks = settings.confirm and changing and not (changes_nothing or plan["blockers"] or self.arguments.get("again"))
+        asks = (
+            settings.confirm and changing and not (changes_nothing or plan["blockers"] or self.arguments.get("again"))
+        )
         if asks:
             question = f"{_views.plan(self.host, plan, facts)}\n\nGo ahead on {self.host}?"
             self.confirm(question, "Unset vllm_confirm, or run from a terminal.")
@@ -60,4 +62,6 @@ class ActionModule(Action):
             path = os.path.join(directory, self.host.replace(os.sep, "_") + ".json")
             write_json(path, {"format": 1, **{key: plan[key] for key in ("blockers", "warnings", "services")}})
         except OSError as error:
-            raise AscendError(f"Cannot write the plan to vllm_plan_dir, {directory}: {error.strerror}.", "disk") from None
+            raise AscendError(
+                f"Cannot write the plan to vllm_plan_dir, {directory}: {error.strerror}.", "disk"
+            ) from None

@@ -36,7 +36,9 @@ class ActionModule(Action):
         for proof in proofs:
             if "failure" not in proof:
                 self._sum_up(proof)
-        result: dict[str, Any] = {"services": {proof["name"]: _public(proof) for proof in proofs if "failure" not in proof}}
+        result: dict[str, Any] = {
+            "services": {proof["name"]: _public(proof) for proof in proofs if "failure" not in proof}
+        }
         failures = [f"{proof['url']} ({proof['name']}): {proof['failure']}" for proof in proofs if "failure" in proof]
         return {**result, **self.failure("\n".join(failures), "unproven")} if failures else result
 

@@ -161,7 +161,10 @@ def _models(wanted: dict[str, str], extra_roots: list[str], records: dict[str, A
     def read(name: str, model: str) -> dict[str, Any]:
         source = locate(name, model)
         if source not in readings:
-            readings[source] = {"source": source, "variants": list(map(folder.read_for_serving, search.variants(source)))}
+            readings[source] = {
+                "source": source,
+                "variants": list(map(folder.read_for_serving, search.variants(source))),
+            }
         return readings[source]
 
     return {name: _or_error(read, name, model) for name, model in wanted.items()}

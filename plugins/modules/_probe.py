@@ -48,7 +48,11 @@ from ..module_utils._service.store import Store
 def probe(options: dict[str, Any]) -> dict[str, Any]:
     keys = json.loads(base64.b64decode(options["secrets"] or "") or "{}")
     with concurrent.futures.ThreadPoolExecutor(16) as pool:
-        return {"proofs": list(pool.map(lambda target: prove_target(Store(), target, keys.get(target["name"])), options["targets"]))}
+        return {
+            "proofs": list(
+                pool.map(lambda target: prove_target(Store(), target, keys.get(target["name"])), options["targets"])
+            )
+        }
 
 
 def main() -> None:

@@ -71,7 +71,9 @@ class Action(ActionBase):
     def call(self, module: str, **arguments: Any) -> dict[str, Any]:
         result = self._execute_module(f"npuops.ascend.{module}", arguments, task_vars=self.task_vars)
         if result.get("failed"):
-            detail = "" if "cause" in result else f" {result.get('module_stderr', '')} {result.get('module_stdout', '')}"
+            detail = (
+                "" if "cause" in result else f" {result.get('module_stderr', '')} {result.get('module_stdout', '')}"
+            )
             raise AscendError(f"{result.get('msg')}{detail}".strip(), result.get("cause", "module_failed"))
         return plain({key: value for key, value in result.items() if key not in ("invocation", "ansible_facts")})
 
@@ -95,7 +97,9 @@ class Action(ActionBase):
 
     def probe(self, targets: list[dict[str, Any]], keys: dict[str, str]) -> list[dict[str, Any]]:
         """`keys` serve where the host has none for the target."""
-        return self.call("_probe", targets=targets, secrets=encode(json.dumps(keys).encode()))["proofs"] if targets else []
+        return (
+            self.call("_probe", targets=targets, secrets=encode(json.dumps(keys).encode()))["proofs"] if targets else []
+        )
 
     def follow(self, tickets: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
         """Show the progress of work on the host until all of it has ended."""
@@ -132,6 +136,8 @@ class Action(ActionBase):
         try:
             answer = Display().prompt_until(printable(f"{question} [yes/no]"))
         except AnsiblePromptNoninteractive:
-            raise AscendError(f"{question}\nThere is no terminal to ask on. {without_terminal}", "unconfirmed") from None
+            raise AscendError(
+                f"{question}\nThere is no terminal to ask on. {without_terminal}", "unconfirmed"
+            ) from None
         if answer.strip().lower() not in (b"y", b"yes"):
             raise AscendError("The answer was not yes, so nothing was changed.", "unconfirmed")

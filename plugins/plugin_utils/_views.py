@@ -71,10 +71,13 @@ def describe_order(order: dict[str, Any]) -> str:
 def _service(service: dict[str, Any]) -> list[str]:
     memory = service["memory"]
     weights, cache = (
-        min(_BAR_WIDTH, round(_BAR_WIDTH * memory[key] / memory["total_gib"])) for key in ("weights_gib", "kv_cache_gib")
+        min(_BAR_WIDTH, round(_BAR_WIDTH * memory[key] / memory["total_gib"]))
+        for key in ("weights_gib", "kv_cache_gib")
     )
     bar = ("#" * weights + "=" * cache).ljust(_BAR_WIDTH, ".")[:_BAR_WIDTH]
-    command = " ".join(f"\\\n      {word}" if word.startswith("--") else word for word in map(shlex.quote, service["argv"]))
+    command = " ".join(
+        f"\\\n      {word}" if word.startswith("--") else word for word in map(shlex.quote, service["argv"])
+    )
     return [
         f"  {service['url']}, from {service['image']}",
         "",
@@ -98,7 +101,9 @@ def curl(proof: dict[str, Any]) -> str:
 
 
 def summary(host: str, proof: dict[str, Any]) -> str:
-    local_only = " (from this host only; vllm_listen=0.0.0.0 with vllm_api_key opens it)" * proof.get("local_only", False)
+    local_only = " (from this host only; vllm_listen=0.0.0.0 with vllm_api_key opens it)" * proof.get(
+        "local_only", False
+    )
     rows = [["URL", proof["url"] + "/v1" + local_only], ["Model", proof["served_name"]]]
     if "devices" in proof:
         rows.append(["Cards", cards(proof["devices"]).partition(" ")[2]])
@@ -122,7 +127,11 @@ def status_rows(facts: dict[str, Any], proofs: dict[str, dict[str, Any]], wanted
         if not record and name not in wanted:
             continue
         phase = status.get("phase", "stopped") if record or status else "not deployed"
-        notes = [status.get("detail"), proofs.get(name, {}).get("failure"), name not in wanted and "not in the inventory"]
+        notes = [
+            status.get("detail"),
+            proofs.get(name, {}).get("failure"),
+            "not in the inventory" * (name not in wanted),
+        ]
         notes.append(record and record["eager_because"] and "eager fallback")
         indexes = [each["index"] for each in chips if record and inventory.identity(each) in record["cards"]]
         services.append(
@@ -142,13 +151,17 @@ def status_rows(facts: dict[str, Any], proofs: dict[str, dict[str, Any]], wanted
 
 def status(by_host: dict[str, dict[str, Any] | None]) -> str:
     """One row for each card, and one for each service without any."""
-    rows: list[list[Any]] = [["HOST", "CARD", "CHIP", "MEMORY", "HEALTH", "SERVICE", "STATE", "MODEL", "URL", "HOLDERS AND NOTES"]]
+    rows: list[list[Any]] = [
+        ["HOST", "CARD", "CHIP", "MEMORY", "HEALTH", "SERVICE", "STATE", "MODEL", "URL", "HOLDERS AND NOTES"]
+    ]
     for host, found in by_host.items():
         if not found:
             rows.append([host, *"-" * 8, "no answer from the host"])
             continue
         services = {each["name"]: each for each in found["services"]}
-        cardless = [["-", "-", "-", "-", name, ""] for name in services if name not in [row[4] for row in found["cards"]]]
+        cardless = [
+            ["-", "-", "-", "-", name, ""] for name in services if name not in [row[4] for row in found["cards"]]
+        ]
         for *card, name, use in found["cards"] + cardless:
             service = services.get(name, {})
             details = [service.get(key, "-") for key in ("state", "model", "url")]

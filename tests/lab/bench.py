@@ -51,7 +51,7 @@ def bench(_options: argparse.Namespace) -> None:
     finally:
         hosts.remove(machine.engine(), "bench")
     limits = {"no-change run": 4.0, "first deploy": 7.0, "refusal": 2.5}
-    print(f"\nMedians of {ROUNDS}, over SSH, with the stand-in engine. A playbook of one ping takes {seconds['ping']:.2f} s.")
+    print(f"\nMedians of {ROUNDS}, over SSH, with the stand-in engine. One ping takes {seconds['ping']:.2f} s.")
     ratios = {name: seconds[name] / seconds["ping"] for name in limits}
     for name, limit in limits.items():
         verdict = "ok" if ratios[name] <= limit else "TOO SLOW"

@@ -47,9 +47,16 @@ class Board:
                 bus = 0x11 + 8 * slot + (2 * chip if self.layout == "a3" else 0)
                 chips.append(
                     {
-                        **{"npu": npu, "chip": chip, "index": len(chips), "node": len(chips), "name": self.chip_name},
-                        **{"bus": "NA" if self.is_module else f"0000:{bus:02X}:00.0", "health": "OK"},
-                        **{"total": self.total_mb, "idle": self.idle_mb, "used": self.idle_mb},
+                        "npu": npu,
+                        "chip": chip,
+                        "index": len(chips),
+                        "node": len(chips),
+                        "name": self.chip_name,
+                        "bus": "NA" if self.is_module else f"0000:{bus:02X}:00.0",
+                        "health": "OK",
+                        "total": self.total_mb,
+                        "idle": self.idle_mb,
+                        "used": self.idle_mb,
                     }
                 )
         return chips
@@ -59,9 +66,16 @@ class Board:
         if self.is_module:
             needed += ["/usr/lib64/libyaml-0.so.2", *_MODULE_FILES_BY_OS[system][1:]]
         return {
-            **{"form": self.form, "layout": self.layout, "soc": self.soc, "version": DRIVER_VERSION},
-            **{"nodes": self.nodes, "chips": self.chips(), "needed_in_container": needed},
-            **{"release_seconds": 0.3, "lists_the_dead": False, "error": None},
+            "form": self.form,
+            "layout": self.layout,
+            "soc": self.soc,
+            "version": DRIVER_VERSION,
+            "nodes": self.nodes,
+            "chips": self.chips(),
+            "needed_in_container": needed,
+            "release_seconds": 0.3,
+            "lists_the_dead": False,
+            "error": None,
         }
 
     def host_files(self, system: str) -> dict[str, str]:

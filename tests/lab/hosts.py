@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import concurrent.futures
 import contextlib
+import ipaddress
 import json
 import os
+import random
 import shlex
 import time
 from collections.abc import Callable, Iterator
@@ -50,11 +52,7 @@ class Host:
     def __init__(self, container: Container) -> None:
         self.container = container
         self.name = container.labels["npuops-lab.name"]
-
-    @property
-    def address(self) -> str:
-        self.container.reload()
-        return self.container.attrs["NetworkSettings"]["Networks"][ID]["IPAddress"]
+        self.address = container.labels["npuops-lab.address"]
 
     def attempt(self, script: str, user: str = "root") -> tuple[int, str]:
         status, output = self.container.exec_run(["bash", "-ec", script], user=user)
@@ -105,7 +103,10 @@ class Host:
 
 def find(client: docker.DockerClient, group: str | None = None) -> list[Host]:
     labels = [f"npuops-lab={ID}"] + [f"npuops-lab.group={group}"] * bool(group)
-    return sorted(map(Host, client.containers.list(all=True, filters={"label": labels})), key=lambda host: host.name)
+    return sorted(
+        map(Host, client.containers.list(all=True, filters={"label": labels}, ignore_removed=True)),
+        key=lambda host: host.name,
+    )
 
 
 def remove(client: docker.DockerClient, group: str | None = None) -> None:
@@ -119,13 +120,26 @@ def boot(group: str, specs: list[Spec]) -> list[Host]:
     STATE.mkdir(exist_ok=True)
     if not KEY.exists():
         machine.run(machine.require("ssh-keygen", "openssh-client"), "-q", "-t", "ed25519", "-N", "", "-f", KEY)
-    if not client.networks.list(names=[ID]):
-        client.networks.create(ID, internal=True)
     remove(client, group)
+    addresses = dict(zip(specs, _free_addresses(client, len(specs)), strict=True))
     host_image = images.host(client)
     loads = {spec: _engines(client, spec) for spec in specs}
     with step(f"booting {', '.join(spec.name for spec in specs)}"), concurrent.futures.ThreadPoolExecutor(4) as pool:
-        return list(pool.map(lambda spec: _boot_one(client, group, spec, host_image, loads[spec]), specs))
+        return list(
+            pool.map(lambda spec: _boot_one(client, group, spec, host_image, loads[spec], addresses[spec]), specs)
+        )
+
+
+def _free_addresses(client: docker.DockerClient, count: int) -> list[str]:
+    """Fixed ones, so that a reboot changes none. Docker allows those only in a subnet that was named."""
+    if not client.networks.list(names=[ID]):
+        trial = client.networks.create(ID, internal=True)
+        pool = docker.types.IPAMPool(subnet=trial.attrs["IPAM"]["Config"][0]["Subnet"])
+        trial.remove()
+        client.networks.create(ID, internal=True, ipam=docker.types.IPAMConfig(pool_configs=[pool]))
+    subnet = ipaddress.ip_network(client.networks.get(ID).attrs["IPAM"]["Config"][0]["Subnet"])
+    taken = {host.address for host in find(client)}
+    return random.sample([each for each in map(str, list(subnet.hosts())[1:]) if each not in taken], count)
 
 
 def _engines(client: docker.DockerClient, spec: Spec) -> list[tuple[str, str, str]]:
@@ -146,7 +160,9 @@ def _engines(client: docker.DockerClient, spec: Spec) -> list[tuple[str, str, st
     return [(images.saved(client, tag).name, tag, name) for tag, name in names.items()]
 
 
-def _boot_one(client: docker.DockerClient, group: str, spec: Spec, image: str, loads: list[tuple[str, str, str]]) -> Host:
+def _boot_one(
+    client: docker.DockerClient, group: str, spec: Spec, image: str, loads: list[tuple[str, str, str]], address: str
+) -> Host:
     binds = {STATE / "images": "/opt/lab/images"}
     if spec.real_models:
         binds |= {real_vllm.PACKAGES: images.REAL_PACKAGES, real_vllm.HUB_CACHE: "/home/ops/.cache/huggingface/hub"}
@@ -165,9 +181,17 @@ def _boot_one(client: docker.DockerClient, group: str, spec: Spec, image: str, l
         image,
         name=f"{ID}-{group}-{spec.name}",
         hostname=spec.name,
-        labels={"npuops-lab": ID, "npuops-lab.group": group, "npuops-lab.name": spec.name},
+        labels={
+            "npuops-lab": ID,
+            "npuops-lab.group": group,
+            "npuops-lab.name": spec.name,
+            "npuops-lab.address": address,
+        },
         volumes=["/var/lib/docker"],
         host_config=host_config,
+        networking_config=client.api.create_networking_config(  # type: ignore[arg-type]
+            {ID: client.api.create_endpoint_config(ipv4_address=address)}
+        ),
     )
     host = Host(client.containers.get(created["Id"]))
     board = BOARDS[spec.form]

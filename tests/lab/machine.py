@@ -46,10 +46,16 @@ def step(what: str) -> Iterator[None]:
 
 
 def run(*argv: str | Path, env: dict[str, str] | None = None) -> str:
-    finished = subprocess.run(argv, capture_output=True, text=True, stdin=subprocess.DEVNULL, env={**os.environ, **(env or {})})
+    finished = subprocess.run(
+        argv, capture_output=True, text=True, stdin=subprocess.DEVNULL, env={**os.environ, **(env or {})}
+    )
     if finished.returncode:
         raise LabError(f"`{' '.join(map(str, argv))[:300]}` failed:\n{(finished.stdout + finished.stderr)[-3000:]}")
     return finished.stdout
+
+
+def tool(name: str) -> str:
+    return str(Path(sys.executable).with_name(name))
 
 
 def require(program: str, *packages: str) -> str:

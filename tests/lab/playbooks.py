@@ -6,7 +6,6 @@ import json
 import os
 import re
 import subprocess
-import sys
 import tempfile
 import time
 from dataclasses import dataclass
@@ -15,7 +14,7 @@ from typing import Any
 
 import pexpect
 
-from .machine import ROOT
+from .machine import ROOT, tool
 
 # How old and new ansible-core report an exception, as opposed to a refusal.
 _CRASH = re.compile(r"Task failed: (?!Action failed|Module failed)|Unexpected failure|MODULE FAILURE|module_failed")
@@ -42,9 +41,15 @@ class Playbooks:
     inventory: Path
 
     def command(self, playbook: str | Path, *options: str, **variables: Any) -> list[str]:
-        path = playbook if isinstance(playbook, Path) else "deploy.yml" if playbook == "deploy" else f"playbooks/{playbook}.yml"
+        path = (
+            playbook
+            if isinstance(playbook, Path)
+            else "deploy.yml"
+            if playbook == "deploy"
+            else f"playbooks/{playbook}.yml"
+        )
         extra = ["-e", json.dumps({f"vllm_{name}": value for name, value in variables.items()})] if variables else []
-        return [str(Path(sys.executable).with_name("ansible-playbook")), str(path), "-i", str(self.inventory), *extra, *options]
+        return [tool("ansible-playbook"), str(path), "-i", str(self.inventory), *extra, *options]
 
     @staticmethod
     def environment() -> dict[str, str]:
@@ -87,10 +92,12 @@ class Playbooks:
     def module(self, name: str, become: bool = True, **arguments: Any) -> dict[str, Any]:
         """One module's result on the first host, in check mode."""
         with tempfile.TemporaryDirectory() as results:
-            command = [Path(sys.executable).with_name("ansible"), "vllm[0]", "-i", self.inventory, "--check"]
+            command = [tool("ansible"), "vllm[0]", "-i", str(self.inventory), "--check"]
             options = ["-m", f"npuops.ascend.{name}", "-a", json.dumps(arguments), "--tree", results] + ["-b"] * become
             environment = {**self.environment(), "ANSIBLE_COLLECTIONS_PATH": str(ROOT / "collections")}
-            subprocess.run([*command, *options], cwd=ROOT, env=environment, stdin=subprocess.DEVNULL, capture_output=True)
+            subprocess.run(
+                [*command, *options], cwd=ROOT, env=environment, stdin=subprocess.DEVNULL, capture_output=True
+            )
             return json.loads(next(Path(results).iterdir()).read_text())
 
     def answering(self, question: str, answer: str, playbook: str, **variables: Any) -> Run:

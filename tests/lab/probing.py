@@ -12,7 +12,8 @@ from .hosts import Host, eventually
 SERVICES = "/var/lib/npuops/services"
 _RESET = r"""
 for unit in /etc/systemd/system/vllm-*.service; do
-  if [ -e "$unit" ]; then systemctl kill -s KILL "${unit##*/}" || true; systemctl disable --now "${unit##*/}"; rm "$unit"; fi
+  [ -e "$unit" ] || continue
+  systemctl kill -s KILL "${unit##*/}" || true; systemctl disable --now "${unit##*/}"; rm "$unit"
 done
 systemctl stop 'job-*'; systemctl reset-failed; systemctl daemon-reload
 systemctl start docker
@@ -37,7 +38,10 @@ class Watched(Host):
         return self.run(f"docker ps -q --filter name=^vllm-{service}$")
 
     def cards(self, service: str = "default") -> list[int]:
-        nodes = [device["PathOnHost"].removeprefix("/dev/davinci") for device in self.inspect(service)["HostConfig"]["Devices"]]
+        nodes = [
+            device["PathOnHost"].removeprefix("/dev/davinci")
+            for device in self.inspect(service)["HostConfig"]["Devices"]
+        ]
         return [int(node) for node in nodes if node.isdigit()]
 
     def argv(self, service: str = "default") -> list[str]:
@@ -53,10 +57,16 @@ class Watched(Host):
     def starts(self, service: str = "default") -> int:
         return self.journal(service).count("Platform plugin ascend is activated")
 
+    def last_exit(self) -> float:
+        """When a stand-in last failed to start."""
+        return float(self.journal().rpartition("exiting at ")[2].split()[0])
+
     def proven(self, service: str = "default") -> str:
         return self.attempt(f"readlink {SERVICES}/{service}/proven")[1]
 
-    def http(self, path: str, body: Any = None, port: int = 8000, key: str | None = None, method: str = "") -> tuple[int, str]:
+    def http(
+        self, path: str, body: Any = None, port: int = 8000, key: str | None = None, method: str = ""
+    ) -> tuple[int, str]:
         words = ["curl", "-s", "-m", "120", "-w", "\n%{http_code}", f"http://127.0.0.1:{port}{path}"]
         words += [] if body is None else ["-H", "Content-Type: application/json", "-d", json.dumps(body)]
         words += ["-H", f"Authorization: Bearer {key}"] * bool(key) + ["-X", method] * bool(method)

@@ -52,6 +52,8 @@ def download(model: str) -> Path:
     if not stamp.exists():
         with step(f"downloading {model}"):
             files = ["*.json", "*.txt", "model.safetensors"]
-            snapshot_download(model, cache_dir=HUB_CACHE, allow_patterns=files, ignore_patterns=["onnx/*", "openvino/*"])
+            snapshot_download(
+                model, cache_dir=HUB_CACHE, allow_patterns=files, ignore_patterns=["onnx/*", "openvino/*"]
+            )
         stamp.touch()
     return HUB_CACHE

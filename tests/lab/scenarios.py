@@ -5,14 +5,12 @@ from __future__ import annotations
 import argparse
 import os
 import subprocess
-import sys
 import time
-from pathlib import Path
 
 import yaml
 
 from . import hosts, images, machine, real_vllm
-from .machine import ROOT, LabError
+from .machine import ROOT, LabError, tool
 
 
 def _prepare(names: list[str]) -> None:
@@ -22,7 +20,9 @@ def _prepare(names: list[str]) -> None:
     images.real(client)
     for name in names:
         inventory = yaml.safe_load((ROOT / "molecule" / name / "inventory.yml").read_text())
-        for model in {model for host in inventory["vllm"]["hosts"].values() for model in host["lab"].get("real_models", [])}:
+        for model in {
+            model for host in inventory["vllm"]["hosts"].values() for model in host["lab"].get("real_models", [])
+        }:
             if "LAB_VLLM_IMAGE" not in os.environ:
                 real_vllm.install()
             real_vllm.download(model)
@@ -38,8 +38,10 @@ def scenarios(options: argparse.Namespace) -> None:
         _prepare(options.names)
         for name in options.names:
             began = time.monotonic()
-            molecule = [Path(sys.executable).with_name("molecule"), "--base-config", ROOT / ".config/molecule/config.yml"]
-            status = subprocess.run([*molecule, "test", "-s", name], cwd=ROOT, stdin=subprocess.DEVNULL).returncode
+            molecule = [tool("molecule"), "--base-config", f"{ROOT}/.config/molecule/config.yml"]
+            status = subprocess.run(
+                [*molecule, "test", "--no-command-borders", "-s", name], cwd=ROOT, stdin=subprocess.DEVNULL
+            ).returncode
             results[name] = (status, time.monotonic() - began)
             hosts.remove(machine.engine(), name)
     finally:

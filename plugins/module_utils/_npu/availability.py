@@ -32,7 +32,9 @@ def report(options: dict[str, Any]) -> dict[str, Any]:
         "selected": selected,
         "satisfied": bool(selected),
         "unchecked": [kind for kind, unseen in blind.items() if unseen],
-        "busy": [{**card, "holders": [{k: each[k] for k in _HOLDER_KEYS} for each in card["holders"]]} for card in busy],
+        "busy": [
+            {**card, "holders": [{k: each[k] for k in _HOLDER_KEYS} for each in card["holders"]]} for card in busy
+        ],
     }
     if options["required"] and not selected:
         in_the_way = occupancy.describe_busy([card for card in busy if wanted is None or card["index"] in wanted])

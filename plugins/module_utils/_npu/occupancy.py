@@ -66,7 +66,9 @@ def foreign_holders(card: dict[str, Any], service: str) -> list[dict[str, Any]]:
     return [each for each in card["holders"] if each["service"] != service and (each["started"] or not each["pid"])]
 
 
-def _holders(holders: list[dict[str, Any]], mapped_by: list[dict[str, Any]], running: dict[str, Any]) -> list[dict[str, Any]]:
+def _holders(
+    holders: list[dict[str, Any]], mapped_by: list[dict[str, Any]], running: dict[str, Any]
+) -> list[dict[str, Any]]:
     working = {holder["container_id"] for holder in holders}
     holders += [{**NO_PROCESS, "container_id": each["id"]} for each in mapped_by if each["id"] not in working]
     for holder in holders:

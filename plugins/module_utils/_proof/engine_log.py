@@ -14,7 +14,10 @@ _STAGES = (
     (r"Loading .*shards.*\| *(\d+)/(\d+)", "loading shard {} of {}"),
     (r"Starting to load model", "loading the weights"),
     (r"Loading (?:model )?weights took|Model loading took", "profiling memory"),
-    (r"Dynamo bytecode transform|torch_compile_cache|Compiling a graph|Warming up model for the compilation", COMPILING),
+    (
+        r"Dynamo bytecode transform|torch_compile_cache|Compiling a graph|Warming up model for the compilation",
+        COMPILING,
+    ),
     (r"Available (?:KV cache )?memory|KV cache size:", "allocating the cache"),
     (r"Capturing (?:CUDA|ACL) graphs", CAPTURING),
     (r"Graph capturing finished|init engine .* took", "starting the API server"),

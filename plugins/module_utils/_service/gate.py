@@ -39,8 +39,9 @@ def find_cards(record: Record, npus: dict[str, Any]) -> list[dict[str, Any]]:
 
 def held_cards(npus: dict[str, Any], cards: list[dict[str, Any]]) -> list[dict[str, Any]]:
     """Bad health alone holds no card back: many such chips still work, and the proof tells."""
-    busy = occupancy.read({**npus, "devices": cards}, occupancy.visible_containers()[0])
-    return [card for card in busy if card["causes"] != ["health"]]
+    indexes = [card["index"] for card in cards]
+    busy = occupancy.read(npus, occupancy.visible_containers()[0])
+    return [card for card in busy if card["index"] in indexes and card["causes"] != ["health"]]
 
 
 def survivors(record: Record) -> str | None:

@@ -190,4 +190,11 @@ def _rollback_warnings(service: Service, record: Record) -> list[str]:
     return [f"If the new release fails, there may be nothing to roll back to. Release {proven['id']}: {lacking}."]
 
 
-OPERATIONS = {"deploy": deploy, "refresh": refresh, "start": start, "rollback": roll_back, "stop": stop, "remove": remove}
+OPERATIONS = {
+    "deploy": deploy,
+    "refresh": refresh,
+    "start": start,
+    "rollback": roll_back,
+    "stop": stop,
+    "remove": remove,
+}

@@ -9,7 +9,9 @@ from .launcher import Launcher
 from .store import Record
 from .systemd import Unit
 
-INTERRUPTED = "The deploy was interrupted on the host (a reboot, or the unit was stopped) before the release was proven."
+INTERRUPTED = (
+    "The deploy was interrupted on the host (a reboot, or the unit was stopped) before the release was proven."
+)
 
 
 def conduct(launcher: Launcher, trial: dict[str, Any]) -> bool:

@@ -39,7 +39,11 @@ class Cards:
                 strangers = [] if "error" in facts["docker"] else occupancy.foreign_holders(card, owners[card["index"]])
                 if not strangers:
                     continue
-                card = {**card, "holders": strangers, "reason": occupancy.explain(devices[card["index"]], [], strangers)}
+                card = {
+                    **card,
+                    "holders": strangers,
+                    "reason": occupancy.explain(devices[card["index"]], [], strangers),
+                }
                 if share and owners[card["index"]] == name:
                     intruded.append(card)
                     continue

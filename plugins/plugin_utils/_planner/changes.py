@@ -23,7 +23,12 @@ def order_for(draft: Draft, settings: ServiceSettings, facts: dict[str, Any], pe
     proven = state["proven"]
     service = Store().service(settings.name)
     unit = render(
-        "vllm_service", "vllm.service", service=service, python=facts["host"]["python"], mark=OWNERSHIP_MARK, retired=RETIRED
+        "vllm_service",
+        "vllm.service",
+        service=service,
+        python=facts["host"]["python"],
+        mark=OWNERSHIP_MARK,
+        retired=RETIRED,
     )
     record = {**draft.record, "owner": _owner(draft, settings, proven, person), "deployed_by": person}
     secrets = _changed_secrets(settings, state, facts["salt"])
@@ -38,7 +43,11 @@ def order_for(draft: Draft, settings: ServiceSettings, facts: dict[str, Any], pe
     if state["guarded"] and not settings.api_key:
         draft.notes.warnings.append("It has an API key now, and vllm_api_key is not set: this deploy removes the key.")
     texts = [(Unit(service).path, state["unit"], unit)]
-    texts += [(service.path("proven", n), state["files"].get(n, ""), text) for n, text in draft.files.items() if n.endswith(".sh")]
+    texts += [
+        (service.path("proven", n), state["files"].get(n, ""), text)
+        for n, text in draft.files.items()
+        if n.endswith(".sh")
+    ]
     return {
         "name": settings.name,
         "operation": "deploy" if restart else "refresh" if refresh else "keep",
@@ -75,7 +84,11 @@ def _owner(draft: Draft, settings: ServiceSettings, proven: dict[str, Any] | Non
 def _changed_secrets(settings: ServiceSettings, state: dict[str, Any], salt: str) -> list[str]:
     """Without root the host's secrets cannot be read, and count as unchanged."""
     files = secret_files(settings.api_key, settings.secret_env)
-    return [name for name, found in state["secret_digests"].items() if name in files and found != salted_digest(salt, files[name])]
+    return [
+        name
+        for name, found in state["secret_digests"].items()
+        if name in files and found != salted_digest(salt, files[name])
+    ]
 
 
 def _why_restart(draft: Draft, state: dict[str, Any], changed_secrets: list[str]) -> str | None:

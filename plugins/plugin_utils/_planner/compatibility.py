@@ -39,7 +39,9 @@ def require_consistent(model: Model, settings: ServiceSettings) -> None:
             "bad_input",
         )
     if settings.args.get("enable-expert-parallel") and model.geometry.is_sizable and not model.geometry.experts:
-        raise AscendError("vllm_args has --enable-expert-parallel, but the model has no experts. Remove it.", "bad_input")
+        raise AscendError(
+            "vllm_args has --enable-expert-parallel, but the model has no experts. Remove it.", "bad_input"
+        )
 
 
 def objections(model: Model, settings: ServiceSettings, family: str, release: Release) -> list[str]:
@@ -89,7 +91,9 @@ def _chip(model: Model, settings: ServiceSettings, chip: dict[str, Any], family:
 def _releases_with(architecture: str | None) -> dict[str, bool]:
     present, readings = False, {}
     for version, changes in table("architectures").items():
-        present = architecture in changes["added"].split() or (present and architecture not in changes["removed"].split())
+        present = architecture in changes["added"].split() or (
+            present and architecture not in changes["removed"].split()
+        )
         readings[version] = present
     return readings
 

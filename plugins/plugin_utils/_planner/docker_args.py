@@ -11,7 +11,18 @@ from . import values
 
 _NAME = "vllm_docker_args"
 _DECIDED_ELSEWHERE = {
-    ("--name", "-d", "--detach", "--rm", "--restart", "-it", "-itd", "-dit", "-t", "-i"): "the service manages its container",
+    (
+        "--name",
+        "-d",
+        "--detach",
+        "--rm",
+        "--restart",
+        "-it",
+        "-itd",
+        "-dit",
+        "-t",
+        "-i",
+    ): "the service manages its container",
     ("--net", "--network"): "set vllm_network",
     ("--entrypoint",): "the container runs the release's launch script",
 }

@@ -22,7 +22,7 @@ def _sources(entry: str | dict[str, Any]) -> list[str]:
 
 
 def paths_to_look_at() -> list[str]:
-    paths = set()
+    paths: set[str] = set()
     for form in table("form_factors").values():
         lists = [form.get(key, []) for key in ("nodes", "optional_nodes", "mounts", "optional_mounts")]
         for entries in [*lists, *form.get("mounts_by_image_os", {}).values()]:

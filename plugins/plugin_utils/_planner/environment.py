@@ -23,7 +23,10 @@ _LIBRARIES_OF_310P = "/usr/local/Ascend/driver/lib64:/usr/lib64:/root/aicpu_kern
 
 def of_interactive_shells(family: str, image_os: str | None, architecture: str) -> dict[str, str]:
     """What the images set in ~/.bashrc, which a service never reads."""
-    jemalloc = {"ubuntu": f"/usr/lib/{architecture}-linux-gnu/libjemalloc.so.2", "openeuler": "/usr/lib64/libjemalloc.so.2"}
+    jemalloc = {
+        "ubuntu": f"/usr/lib/{architecture}-linux-gnu/libjemalloc.so.2",
+        "openeuler": "/usr/lib64/libjemalloc.so.2",
+    }
     libraries = f"/usr/local/lib:{_LIBRARIES_OF_310P}" if family == "310p" else "/usr/local/lib"
     return {
         "LD_PRELOAD": ":".join([jemalloc[image_os]] if image_os else jemalloc.values()) + ":$LD_PRELOAD",
@@ -81,7 +84,9 @@ def with_users(ours: dict[str, str], settings: ServiceSettings, notes: Notes) ->
             continue
         parts = value.split(":") if name in _SEARCH_PATHS else [value]
         expands = [name in _SEARCH_PATHS and part in (f"${name}", f"${{{name}}}") for part in parts]
-        merged[name] = ":".join(ours.get(name, f"${name}") if own else part for part, own in zip(parts, expands, strict=True))
+        merged[name] = ":".join(
+            ours.get(name, f"${name}") if own else part for part, own in zip(parts, expands, strict=True)
+        )
         if any(re.search(r"\$\{?[A-Z_]{2}", part) for part, own in zip(parts, expands, strict=True) if not own):
             notes.warnings.append(f"{name} in vllm_env has a $, which is passed on as it is. Write the value out.")
     if settings.env:

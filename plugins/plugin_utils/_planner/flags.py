@@ -91,7 +91,9 @@ class Flags:
             tools = bool(user["enable-auto-tool-choice"])
         parser = user.get("tool-call-parser") or parser or (model.lore.get("tool_parser") if tools else None)
         if tools and not parser:
-            message = f"Tool calls are asked for, but no parser is known for the model type {model.geometry.model_type}."
+            message = (
+                f"Tool calls are asked for, but no parser is known for the model type {model.geometry.model_type}."
+            )
             raise AscendError(f"{message} Name one as tool-call-parser in vllm_args.", "bad_input")
         template = model.files["chat_template"]
         offered = "tool-call-parser" in user or template is None or template["tools"]

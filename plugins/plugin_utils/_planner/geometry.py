@@ -25,7 +25,7 @@ class Geometry:
         return cls({**outer, **text}, str(config.get("model_type") or ""))
 
     def number(self, *keys: str) -> int:
-        found = (self.config.get(key) for key in keys)
+        found = (self.config[key] for key in keys if key in self.config)
         return next((int(each) for each in found if type(each) in (int, float) and 1 <= each < 2**40), 0)
 
     @property
@@ -127,7 +127,9 @@ class Geometry:
             return self.hidden * (2 * queries + gate + 2 * self.kv_heads * self.head_dim)
         values = self.heads * (self.number("v_head_dim") or self.hidden // self.heads)
         query = query_rank * (self.hidden + queries) if query_rank else self.hidden * queries
-        return query + rank * (self.hidden + self.heads * self.number("qk_nope_head_dim") + values) + values * self.hidden
+        return (
+            query + rank * (self.hidden + self.heads * self.number("qk_nope_head_dim") + values) + values * self.hidden
+        )
 
     def linear_widths(self) -> tuple[int, int]:
         """Of all key heads, and of all value heads, in a linear-attention layer."""

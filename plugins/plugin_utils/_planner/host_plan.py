@@ -71,7 +71,9 @@ def plan_images(settings: Settings, facts: dict[str, Any]) -> dict[str, Any]:
         "blockers": list(dict.fromkeys(plan_driver(settings, facts)["blockers"] + docker + notes.blockers)),
         "warnings": notes.warnings,
         "pulls": sorted({image.reference for image in chosen if not image.details}),
-        "services": [{"name": each.name, "image": image.reference} for each, image in zip(settings.services, chosen, strict=True)],
+        "services": [
+            {"name": each.name, "image": image.reference} for each, image in zip(settings.services, chosen, strict=True)
+        ],
         "orders": [],
     }
 
@@ -127,8 +129,14 @@ class _HostPlanner:
 
     def _attempt(self, service: ServiceSettings, share: bool) -> tuple[dict[str, Any], Notes, Cards]:
         cards = Cards.seen_by(service.name, self._facts, self._claims, self._leaving, share)
-        ports = {each.port: each.name for each in self._settings.services if each.port and each.state == "started" and not service.port}
-        ports.update({port: name for name, claim in self._claims.items() for port in claim["ports"] if name != service.name})
+        ports = {
+            each.port: each.name
+            for each in self._settings.services
+            if each.port and each.state == "started" and not service.port
+        }
+        ports.update(
+            {port: name for name, claim in self._claims.items() for port in claim["ports"] if name != service.name}
+        )
         draft = ServicePlanner(service, self._facts, cards, ports).plan()
         return changes.order_for(draft, service, self._facts, self._person), draft.notes, cards
 

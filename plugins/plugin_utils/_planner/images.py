@@ -94,7 +94,9 @@ class Chooser:
         version = settings.version or newest_final()
         chip = table("chips")[self._family]
         if version in chip.get("without", []) or Release(version).is_before(chip.get("since")):
-            self.notes.doubt(f"Release {version} has no image for the {self._family}. Set vllm_version={newest_final()}.")
+            self.notes.doubt(
+                f"Release {version} has no image for the {self._family}. Set vllm_version={newest_final()}."
+            )
         tag = f"v{version}{self._form['image_suffix']}{'-openeuler' if wanted_os == 'openeuler' else ''}"
         source = "vllm_version" if settings.version else "the newest final release"
         return f"{settings.image_repository}:{tag}", f"{source}, built for the {self._form['title']}"
@@ -127,7 +129,10 @@ class Chooser:
         soc, tag = ((image.details or {}).get("soc_version") or "").lower(), _TAG.fullmatch(image.reference)
         suffix = self._form["image_suffix"]
         if tag and is_official(image.reference, self.settings):
-            fits, evidence = (tag[3] or "").replace("-950dt", "-a5") == suffix, f"its tag ends in {tag[3] or 'no suffix'}"
+            fits, evidence = (
+                (tag[3] or "").replace("-950dt", "-a5") == suffix,
+                f"its tag ends in {tag[3] or 'no suffix'}",
+            )
         else:
             built_for = [name for name, chip in table("chips").items() if chip["soc_pattern"] in soc]
             fits, evidence = built_for in ([], [self._family]), f"it has SOC_VERSION={soc}"

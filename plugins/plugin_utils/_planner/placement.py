@@ -58,7 +58,9 @@ class Placer:
             forced = self._at(ideal.layout, self.cards.pick(self.cards.free, ideal.layout.count), ideal.length)
             return self._explained(forced, "free")
         need = f"The model needs {counted(ideal.layout.count, 'card')} ({self._numbers(ideal)})."
-        return self._when_busy(ideal, self.cards.cheapest_to_clear(ideal.layout.count), f"{need}\n{self.cards.describe()}")
+        return self._when_busy(
+            ideal, self.cards.cheapest_to_clear(ideal.layout.count), f"{need}\n{self.cards.describe()}"
+        )
 
     def _widened(self, layouts: list[Layout], count: int) -> list[Layout]:
         fitting = [Layout(each.model, each.tp, count) for each in layouts if each.count <= count]
@@ -106,7 +108,9 @@ class Placer:
             raise AscendError(f"{message} Use a smaller split of the model, or lower the parallel sizes.", "too_large")
         largest = self._at(possible[-1], self.cards.pick(pool, possible[-1].count))
         longest = largest.budget.longest(min(largest.length, 2**21), self.sizer.settings.concurrency)
-        ways = ["give more cards in vllm_devices, or unset it"] if named and len(named) < len(self.cards.devices) else []
+        ways = (
+            ["give more cards in vllm_devices, or unset it"] if named and len(named) < len(self.cards.devices) else []
+        )
         ways += ["raise or unset tensor-parallel-size"] if self.sizer.size_flag("tensor-parallel-size") else []
         ways += [f"set vllm_context={longest}"] if longest else []
         ways += ["lower vllm_concurrency"] if self.sizer.settings.concurrency > 1 else []
@@ -128,7 +132,8 @@ class Placer:
         requests = self.sizer.settings.concurrency
         needed = budget.cache.bytes_per_token * length * requests / 2**30
         cache = max(0.0, budget.cache_gib(length))
-        return f"{text}; that leaves {cache:.1f} for the cache, and {counted(requests, 'request')} of {length:,} tokens needs {needed:.1f}"
+        load = f"{counted(requests, 'request')} of {length:,} tokens"
+        return f"{text}; that leaves {cache:.1f} for the cache, with {needed:.1f} needed for {load}"
 
     def _on_named_cards(self, ideal: Placement, named: list[int]) -> Placement:
         busy = [self.cards.busy[index] for index in named if index in self.cards.busy]

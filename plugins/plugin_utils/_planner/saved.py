@@ -42,7 +42,7 @@ def _model(config_path: str, wanted: str) -> dict[str, Any]:
     if problems:
         raise AscendError(str(problems[0]), problems[0].cause)
     path = wanted if wanted.startswith("/") else f"{_USUAL_FOLDER}/{wanted.rpartition('/')[2]}"
-    files = {
+    files: dict[str, Any] = {
         **dict.fromkeys(("sharded_tp", "chat_template", "max_seq_length", "sentence_transformer", "fingerprint")),
         "path": path,
         "config": config,

@@ -67,7 +67,11 @@ class ServicePlanner:
         commands = flags.commands(host, port, user, bind_cpus=cores != [])
         env = self._environment(placement, image)
         box = self._container(placement, image, port, cpus.as_ranges(cores) if cores else None)
-        basis = {"image": (image.details or {}).get("id"), "driver": self._npus["driver_version"], "weights": model.files["fingerprint"]}
+        basis = {
+            "image": (image.details or {}).get("id"),
+            "driver": self._npus["driver_version"],
+            "weights": model.files["fingerprint"],
+        }
         files = self._files(model, commands, env, box, basis)
         record = self._record(placement, image, commands, env, box, basis)
         return Draft({**record, "id": digest(files)}, files, placement.victims, self._notes)
@@ -124,7 +128,9 @@ class ServicePlanner:
         if port in self._ports or (port in listening and settings.on_busy != "kill"):
             holder = f"the service {self._ports[port]}" if port in self._ports else "another program (see `ss -ltnp`)"
             raise AscendError(f"Port {port} is in use by {holder}. Set vllm_port; {free} is free.", "port_in_use")
-        self._notes.because(f"port {port}", "as you asked" if settings.port else "kept" if kept else "the first free one")
+        self._notes.because(
+            f"port {port}", "as you asked" if settings.port else "kept" if kept else "the first free one"
+        )
         if not ipaddress.ip_address(settings.listen).is_loopback and not settings.api_key:
             self._notes.warnings.append(
                 f"It listens on {settings.listen}:{port} without a key: anyone who reaches the host can use it. "
@@ -144,7 +150,9 @@ class ServicePlanner:
             return None
         cores = cpus.share(list(self._cards.devices.values()), placement.indexes, self._facts["host"]["cpus"])
         if cores:
-            self._notes.because(f"cores {cpus.as_ranges(cores)}", "these cards' share, so that no two services pin to one")
+            self._notes.because(
+                f"cores {cpus.as_ranges(cores)}", "these cards' share, so that no two services pin to one"
+            )
         return cores
 
     def _environment(self, placement: Placement, image: Image) -> dict[str, str]:
@@ -193,10 +201,17 @@ class ServicePlanner:
         if self._form["privileged"]:
             self._notes.because("--privileged", f"the {self._form['title']} does not work without it")
         card_nodes = [node or f"/dev/davinci{index}" for index, node in nodes.items()]
-        return container.Container(settings, self._form, image, card_nodes, files.nodes, container.distinct(mounts), port, cpuset)
+        return container.Container(
+            settings, self._form, image, card_nodes, files.nodes, container.distinct(mounts), port, cpuset
+        )
 
     def _files(
-        self, model: Model, commands: dict[str, serve_args.Args], env: dict[str, str], box: container.Container, basis: dict[str, Any]
+        self,
+        model: Model,
+        commands: dict[str, serve_args.Args],
+        env: dict[str, str],
+        box: container.Container,
+        basis: dict[str, Any],
     ) -> dict[str, str]:
         exports = {name: environment.shell_word(name, value) for name, value in env.items()}
         if box.privileged:
@@ -255,7 +270,12 @@ class ServicePlanner:
                 "url": url_for(settings.listen, box.port),
                 "devices": placement.indexes,
                 "image": image.reference,
-                "argv": ["vllm", "serve", model.path, *(w for group in serve_args.groups(commands[modes[0]]) for w in group)],
+                "argv": [
+                    "vllm",
+                    "serve",
+                    model.path,
+                    *(w for group in serve_args.groups(commands[modes[0]]) for w in group),
+                ],
                 "env": {**env, **dict.fromkeys(settings.secret_env, HIDDEN)},
                 "container": box.public(),
                 "memory": placement.budget.prediction(placement.length),

@@ -104,7 +104,9 @@ def names_to_operate_on(variables: Mapping[str, Any]) -> list[str]:
 def misspellings(names: list[str]) -> list[str]:
     known = [*knowledge.variables(), "vllm_result", "vllm_containers"]
     hints = {name: values.suggestion(name.lower(), known, 0.85) for name in names if name not in known}
-    return [f"{name} is not a variable of this collection, and is ignored.{hint}" for name, hint in hints.items() if hint]
+    return [
+        f"{name} is not a variable of this collection, and is ignored.{hint}" for name, hint in hints.items() if hint
+    ]
 
 
 def _is_set(value: Any) -> bool:
@@ -130,7 +132,7 @@ def _value(key: str, given: Mapping[str, Any]) -> Any:
         return None
     if key in _CHOICES:
         return values.choice(name, value, _CHOICES[key])
-    return _READERS.get(key, values.text)(name, value)
+    return _READERS[key](name, value) if key in _READERS else values.text(name, value)
 
 
 def _service(given: Mapping[str, Any]) -> ServiceSettings:
@@ -228,7 +230,9 @@ def _prompts(name: str, value: Any) -> list[dict[str, Any]]:
         if "prompt" not in entry or set(entry) - {"prompt", "expect", "max_tokens"}:
             raise values.bad(f"An item of {name}", item, "It has `prompt`, and may have `expect` and `max_tokens`.")
         expect = entry.get("expect", [])
-        expected = [values.text(f"expect in {name}", each) for each in (expect if isinstance(expect, list) else [expect])]
+        expected = [
+            values.text(f"expect in {name}", each) for each in (expect if isinstance(expect, list) else [expect])
+        ]
         limit = values.integer(f"max_tokens in {name}", entry["max_tokens"]) if "max_tokens" in entry else None
         prompts.append({"prompt": values.text(name, entry["prompt"]), "expect": expected, "max_tokens": limit})
     return prompts

@@ -40,7 +40,9 @@ class Sizer:
     def _ranks_per_tp(self) -> float:
         """Cards on this host for each tensor-parallel rank."""
         replicas = self.size_flag("data-parallel-size-local") or self.size_flag("data-parallel-size") or 1
-        stages = (self.size_flag("pipeline-parallel-size") or 1) * (self.size_flag("prefill-context-parallel-size") or 1)
+        stages = (self.size_flag("pipeline-parallel-size") or 1) * (
+            self.size_flag("prefill-context-parallel-size") or 1
+        )
         return replicas * stages / (self.size_flag("nnodes") or 1)
 
     def layouts(self, models: list[Model], exactly: int | None, notes: Notes) -> list[Layout]:

@@ -25,7 +25,9 @@ def bad(name: str, value: Any, advice: str) -> AscendError:
 
 
 def suggestion(word: str, known: Iterable[str], cutoff: float = 0.6) -> str:
-    close = difflib.get_close_matches(word, list(known), n=1, cutoff=cutoff)
+    known = list(known)
+    swapped_letters = [each for each in known if sorted(each) == sorted(word)]
+    close = swapped_letters or difflib.get_close_matches(word, known, n=1, cutoff=cutoff)
     return f" Did you mean {close[0]}?" if close else ""
 
 

@@ -45,9 +45,16 @@ def make_model(
     layers, hidden, heads, kv_heads, intermediate, size = SHAPES[shape]
     folder.mkdir(parents=True, exist_ok=True)
     base = {
-        **{"architectures": ["Qwen3ForCausalLM"], "model_type": "qwen3", "torch_dtype": "bfloat16"},
-        **{"num_hidden_layers": layers, "hidden_size": hidden, "intermediate_size": intermediate, "vocab_size": 151936},
-        **{"num_attention_heads": heads, "num_key_value_heads": kv_heads, "head_dim": 128},
+        "architectures": ["Qwen3ForCausalLM"],
+        "model_type": "qwen3",
+        "torch_dtype": "bfloat16",
+        "num_hidden_layers": layers,
+        "hidden_size": hidden,
+        "intermediate_size": intermediate,
+        "vocab_size": 151936,
+        "num_attention_heads": heads,
+        "num_key_value_heads": kv_heads,
+        "head_dim": 128,
         "max_position_embeddings": 40960,
     }
     (folder / "config.json").write_text(json.dumps({**base, **(config or {})}))

@@ -17,7 +17,7 @@ a2:
   moe_only_schemes: [W4A16]
 a3:
   hidden_gib: [[0, 2.73]]
-  soc_pattern: 910_93
+  soc_pattern: "910_93"
   quantization: *int8_quantization
   moe_only_schemes: [W4A16]
 310p:

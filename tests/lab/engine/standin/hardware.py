@@ -58,9 +58,13 @@ def visible_chips(found: dict[str, Any], ranks: int) -> list[dict[str, Any]]:
     if selection is not None:
         numbers = [int(number) for number in selection.split(",")]
         if numbers != sorted(set(numbers)):
-            raise Refused("RuntimeError: ASCEND_RT_VISIBLE_DEVICES is invalid, it must be configured in ascending order")
+            raise Refused(
+                "RuntimeError: ASCEND_RT_VISIBLE_DEVICES is invalid, it must be configured in ascending order"
+            )
         if numbers[0] >= len(chips):
-            raise Refused(f"RuntimeError: 207004 set ASCEND_RT_VISIBLE_DEVICES:{selection} error, input data rang[0-{len(chips)})")
+            raise Refused(
+                f"RuntimeError: 207004 set ASCEND_RT_VISIBLE_DEVICES:{selection} error, input data rang[0-{len(chips)})"
+            )
         chips = [chips[number] for number in numbers if number < len(chips)]
     if len(chips) < ranks:
         raise Refused(f"RuntimeError: open device {len(chips)} failed, runtime result = 107001.")

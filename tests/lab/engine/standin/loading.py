@@ -29,20 +29,39 @@ def _check_flags(args: argparse.Namespace, config: dict[str, Any], layout: str) 
     described = os.path.exists(os.path.join(args.model, "quant_model_description.json"))
     method = config.get("quantization_config", {}).get("quant_method")
     heads, tp = config["num_attention_heads"], args.tensor_parallel_size
-    named = [args.chat_template, args.speculative_config.get("model"), *(e.partition("=")[2] for e in args.lora_modules)]
+    named = [
+        args.chat_template,
+        args.speculative_config.get("model"),
+        *(e.partition("=")[2] for e in args.lora_modules),
+    ]
     refusals = [
         (args.quantization == "ascend" and not described, "ValueError: ModelSlim Quantization Config Not Found"),
-        (args.quantization not in (None, "ascend"), f"ValueError: {args.quantization} quantization is currently not supported in npu."),
+        (
+            args.quantization not in (None, "ascend"),
+            f"ValueError: {args.quantization} quantization is currently not supported in npu.",
+        ),
         (method in ("awq", "gptq"), f"ValueError: {method} quantization is currently not supported in npu."),
         (described and not args.quantization, "KeyError: 'layers.0.self_attn.qkv_proj.deq_scale'"),
-        (heads % tp, f"ValueError: Total number of attention heads ({heads}) must be divisible by tensor parallel size ({tp})."),
-        ((args.max_model_len or 0) > config["max_position_embeddings"], "ValueError: User-specified max_model_len is greater than the derived max_model_len"),
-        (args.enable_expert_parallel and "num_experts" not in config, "ValueError: Number of experts in the model must be greater than 0"),
-        (layout == "310p" and args.dtype not in ("float16", "half"), "RuntimeError: Io input dtype or format is not supported, get DT_BFLOAT16"),
+        (heads % tp, f"ValueError: Total number of attention heads must be divisible by tensor parallel size."),
+        (
+            (args.max_model_len or 0) > config["max_position_embeddings"],
+            "ValueError: User-specified max_model_len is greater than the derived max_model_len",
+        ),
+        (
+            args.enable_expert_parallel and "num_experts" not in config,
+            "ValueError: Number of experts in the model must be greater than 0",
+        ),
+        (
+            layout == "310p" and args.dtype not in ("float16", "half"),
+            "RuntimeError: Io input dtype or format is not supported, get DT_BFLOAT16",
+        ),
         (layout == "310p" and not args.max_model_len, "RuntimeError: NPU out of memory. Tried to allocate 3.13 GiB"),
-        (args.enable_auto_tool_choice and not args.tool_call_parser, "TypeError: --enable-auto-tool-choice requires --tool-call-parser"),
+        (
+            args.enable_auto_tool_choice and not args.tool_call_parser,
+            "TypeError: --enable-auto-tool-choice requires --tool-call-parser",
+        ),
         *((path and not os.path.exists(path), f"FileNotFoundError: {path}") for path in named),
-    ]  # fmt: skip
+    ]
     for applies, message in refusals:
         if applies:
             raise Refused(message)
@@ -52,7 +71,9 @@ def _shards(args: argparse.Namespace) -> list[str]:
     shards = sorted(glob.glob(os.path.join(glob.escape(args.model), "*.safetensors")))
     ranks = {path.rpartition("model-rank-")[2].partition("-")[0] for path in shards if "model-rank-" in path}
     if (len(ranks) if args.load_format == "sharded_state" else 0) != (args.tensor_parallel_size if ranks else 0):
-        raise Refused("ValueError: Could not find checkpoint files, only pre-sharded checkpoints are currently supported!")
+        raise Refused(
+            "ValueError: Could not find checkpoint files, only pre-sharded checkpoints are currently supported!"
+        )
     if not shards or not all(map(os.path.exists, shards)):
         raise Refused(f"RuntimeError: Cannot find any model weights with `{args.model}`")
     return shards
@@ -76,7 +97,9 @@ def load(args: argparse.Namespace, layout: str, chip: dict[str, Any], fault: str
     split = args.tensor_parallel_size * args.pipeline_parallel_size
     weights = sum(map(os.path.getsize, shards)) / split / 2**30
     log(f"Loading model weights took {weights:.4f} GB")
-    _allocate_cache(args, config, args.gpu_memory_utilization * (chip["total"] - chip["idle"]) / 1024 - weights - 1.5, layout)
+    _allocate_cache(
+        args, config, args.gpu_memory_utilization * (chip["total"] - chip["idle"]) / 1024 - weights - 1.5, layout
+    )
     if not args.enforce_eager:
         print("Capturing CUDA graphs (decode, FULL):   0%|          | 0/6", file=sys.stderr, flush=True)
         sizes = args.compilation_config.get("cudagraph_capture_sizes", range(35))
@@ -93,5 +116,7 @@ def _allocate_cache(args: argparse.Namespace, config: dict[str, Any], spare_gib:
     heads = max(1, config["num_key_value_heads"] // args.tensor_parallel_size)
     tokens = int(gib * 2**30 / (4 * config["num_hidden_layers"] * heads * config["head_dim"])) // 128 * 128
     if tokens < (args.max_model_len or config["max_position_embeddings"]):
-        raise Refused(f"ValueError: To serve at least one request with the model's max seq len, more is needed than {tokens}.")
+        raise Refused(
+            f"ValueError: To serve at least one request with the model's max seq len, more is needed than {tokens}."
+        )
     log(f"GPU KV cache size: {tokens:,} tokens")

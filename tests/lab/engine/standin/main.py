@@ -54,7 +54,9 @@ def _serve() -> int:
         api.socket.close()
         _engine_core(args, fault, tell_ready)
     os.close(tell_ready)
-    signal.signal(signal.SIGTERM, signal.SIG_IGN if fault == "ignore_term" else lambda *_: os.kill(core, signal.SIGKILL))
+    signal.signal(
+        signal.SIGTERM, signal.SIG_IGN if fault == "ignore_term" else lambda *_: os.kill(core, signal.SIGKILL)
+    )
     if not os.read(ready, 1):
         print("(APIServer pid=1) RuntimeError: Engine core initialization failed. See root cause above.", flush=True)
         print(f"(APIServer pid=1) exiting at {time.time()}", flush=True)

@@ -33,7 +33,9 @@ class Api(ThreadingHTTPServer):
             self.behaviour = path.removeprefix("/lab/")
             return 200, {}
         if path in ("/health", "/metrics", "/v1/models"):
-            return 200, {"/health": "", "/metrics": self._metrics()}.get(path, {"data": [{"id": e} for e in self.names]})
+            return 200, {"/health": "", "/metrics": self._metrics()}.get(
+                path, {"data": [{"id": e} for e in self.names]}
+            )
         if body.get("model", self.names[0]) not in self.names:
             return 404, {"error": {"message": f"The model `{body['model']}` does not exist."}}
         pooling = {"/v1/embeddings": self._embed, "/v1/rerank": self._rerank}

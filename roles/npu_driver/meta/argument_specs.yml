@@ -1,0 +1,12 @@
+---
+# Derived from roles/vllm/meta/argument_specs.yml by `make docs`.
+argument_specs:
+  main:
+    short_description: Validate the Ascend driver's device nodes and files
+    description:
+      - >-
+        Fails, listing all that is missing, unless the host has the device nodes and driver files that its board's container needs.
+        It changes nothing, and needs no model.
+    options:
+      vllm_image_os: {type: raw, description: As in the role C(npuops.ascend.vllm).}
+      vllm_npu_smi: {type: raw, description: As in the role C(npuops.ascend.vllm).}

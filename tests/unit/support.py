@@ -1,0 +1,122 @@
+"""Hosts to plan for, without a host: the lab's boards, and model folders of sparse files."""
+
+import json
+import os
+from pathlib import Path
+
+import pytest
+from ansible_collections.npuops.ascend.plugins.module_utils import _survey
+from ansible_collections.npuops.ascend.plugins.module_utils._errors import AscendError
+from ansible_collections.npuops.ascend.plugins.module_utils._npu import inventory, occupancy, table
+from ansible_collections.npuops.ascend.plugins.plugin_utils._planner import driver, host_plan, saved, settings
+
+from tests.lab.boards import BOARDS
+from tests.lab.host import npu_smi
+
+ROOT = Path(__file__).resolve().parents[2]
+CORPUS = Path(os.environ.get("NPUOPS_CORPUS", ROOT.parent / "shared" / "corpus"))
+needs_corpus = pytest.mark.skipif(not CORPUS.is_dir(), reason="no corpus of captured output; NPUOPS_CORPUS names one")
+NEVER_DEPLOYED = {
+    **dict.fromkeys(("proven", "previous", "supervisor")),
+    **dict.fromkeys(("exists", "on_trial", "unit_is_foreign", "enabled", "guarded"), False),
+    "status": {},
+    "files": {},
+    "unit": "",
+    "secret_digests": {},
+}
+
+
+def corpus_json(name):
+    return json.loads((CORPUS / name).read_text()) if CORPUS.is_dir() else []
+
+
+def refusal(function, *arguments, **keywords):
+    with pytest.raises(AscendError) as raised:
+        function(*arguments, **keywords)
+    return raised.value
+
+
+def image(soc=None, architecture="arm64", **more):
+    return {
+        "id": "sha256:" + "a" * 64,
+        "digests": [],
+        "architecture": architecture,
+        "entrypoint": [],
+        "soc_version": soc,
+        **more,
+    }
+
+
+class Host:
+    def __init__(self, form="a2", chips=None, total_mb=None, architecture="aarch64", system="ubuntu"):
+        self.board = BOARDS[form].description()
+        self.board["chips"] = [{**chip, "total": total_mb or chip["total"]} for chip in self.board["chips"][:chips]]
+        self.images, self.services, self.claims, self.containers = {}, {}, {}, []
+        self.driver_paths = driver.paths_to_look_at()
+        self.host = {
+            "architecture": architecture,
+            "os": system,
+            "os_name": system,
+            "python": "/usr/bin/python3",
+            "root": True,
+            "systemd": True,
+            "cpus": "0-191",
+            "driver_dir": "/usr/local/Ascend/driver",
+            "listening": [22],
+            "free_bytes": 2**40,
+        }
+
+    def occupy(self, *indexes):
+        for index in indexes:
+            self.board["chips"][index]["used"] = 30000
+        return self
+
+    def facts(self, chosen):
+        nodes = [*self.board["nodes"], *(f"davinci{chip['node']}" for chip in self.board["chips"])]
+        npus = {
+            **inventory.describe(table.parse(npu_smi.table(self.board)), nodes),
+            "npu_smi": "/usr/local/bin/npu-smi",
+        }
+        wishes = host_plan.wishes(chosen, "salt")
+        return {
+            "salt": "salt",
+            "host": self.host,
+            "npus": npus,
+            "busy": occupancy.assess(npus, {}, self.containers),
+            "docker": {"containers": self.containers, "images": self.images, "free_bytes": self.host["free_bytes"]},
+            "models": _survey._models(wishes["models"], wishes["model_paths"], {}),
+            "paths": {path: _survey._path(path) for path in wishes["paths"]},
+            "driver_paths": self.driver_paths,
+            "services": {**dict.fromkeys(wishes["services"], NEVER_DEPLOYED), **self.services},
+            "claims": self.claims,
+        }
+
+    def plan(self, model=None, **variables):
+        given = {"model": model and str(model), **variables}
+        chosen = settings.read({f"vllm_{name}": value for name, value in given.items()})
+        return host_plan.plan(chosen, saved.apply(chosen, self.facts(chosen))[0], "me@controller")
+
+    def service(self, model=None, **variables):
+        return self.plan(model, **variables)["services"][0]
+
+    def deploy(self, model=None, **variables):
+        """Remember the plan's releases as proven and serving."""
+        plan = self.plan(model, **variables)
+        for order in plan["orders"]:
+            record = {**order["record"], "deployed_at": "2026-01-01T00:00:00Z"}
+            state = {"proven": record, "files": order["files"], "unit": order["unit"], "status": {"phase": "serving"}}
+            self.services[order["name"]] = {**NEVER_DEPLOYED, **state, "exists": True, "enabled": True}
+            self.claims[order["name"]] = {key: record[key] for key in ("cards", "ports")}
+        return plan["services"][0]
+
+
+def flags(service):
+    """The planned command's flags, read back without the collection's parser."""
+    found = {}
+    for word in service["argv"][3:]:
+        if word.startswith("--"):
+            assert word not in found, f"{word} is repeated"
+            found[word] = []
+        else:
+            found[list(found)[-1]].append(json.loads(word) if word.startswith("{") else word)
+    return {name: words[0] if len(words) == 1 else words or True for name, words in found.items()}
