@@ -63,7 +63,7 @@ def rows(corpus: Path) -> list[Row]:
 
 def table(corpus: Path) -> str:
     lines = [
-        "| # | Model | TP | Cache GiB, logged | predicted | Tokens, given the cache | from card and weights | Assumed |",
+        "| # | Model | TP | Cache GiB, logged | predicted | Tokens, given the cache | from the card alone | Assumed |",
         "|---|---|---|---|---|---|---|---|",
     ]
     for number, row in enumerate(rows(corpus), 1):

@@ -30,4 +30,4 @@ verifier:
     v: true
     tb: short
 scenario:
-  test_sequence: [create, converge, idempotence, verify, destroy]
+  test_sequence: [destroy, create, converge, idempotence, verify, destroy]

@@ -93,7 +93,8 @@ class Playbooks:
         """One module's result on the first host, in check mode."""
         with tempfile.TemporaryDirectory() as results:
             command = [tool("ansible"), "vllm[0]", "-i", str(self.inventory), "--check"]
-            options = ["-m", f"npuops.ascend.{name}", "-a", json.dumps(arguments), "--tree", results] + ["-b"] * become
+            options = ["-m", f"npuops.ascend.{name}", "--tree", results] + ["-b"] * become
+            options += ["-a", json.dumps(arguments)] * bool(arguments)
             environment = {**self.environment(), "ANSIBLE_COLLECTIONS_PATH": str(ROOT / "collections")}
             subprocess.run(
                 [*command, *options], cwd=ROOT, env=environment, stdin=subprocess.DEVNULL, capture_output=True

@@ -42,7 +42,7 @@ def _check_flags(args: argparse.Namespace, config: dict[str, Any], layout: str) 
         ),
         (method in ("awq", "gptq"), f"ValueError: {method} quantization is currently not supported in npu."),
         (described and not args.quantization, "KeyError: 'layers.0.self_attn.qkv_proj.deq_scale'"),
-        (heads % tp, f"ValueError: Total number of attention heads must be divisible by tensor parallel size."),
+        (heads % tp, "ValueError: Total number of attention heads must be divisible by tensor parallel size."),
         (
             (args.max_model_len or 0) > config["max_position_embeddings"],
             "ValueError: User-specified max_model_len is greater than the derived max_model_len",
