@@ -25,9 +25,14 @@ _ROLES = {
         "with each service's C(name) and C(image); with a model, also its C(container), C(argv) and C(env).",
         rf"(?!{_ONLY_PLAYBOOKS}$).*",
     ),
+    "model_weights": (
+        "Finds the model on the host, or fetches it there, whether or not the cards are free. "
+        "Leaves C(vllm_weights), which maps each service's name to its model's folder.",
+        rf"(?!{_ONLY_PLAYBOOKS}$).*",
+    ),
     "vllm_service": (
         "Plans, writes the release and its unit, switches to it, proves it, and rolls back if that fails. "
-        "The image must be on the host.",
+        "The image and the weights must be on the host.",
         rf"(?!{_ONLY_PLAYBOOKS}$).*",
     ),
     "vllm_verify": (

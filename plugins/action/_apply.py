@@ -26,6 +26,9 @@ class ActionModule(Operator):
         if plan["pulls"]:
             advice = "Run the role vllm_container first, or the role vllm, which does both."
             raise AscendError(f"The image {plan['pulls'][0]} is not on the host. {advice}", "no_image")
+        if plan["fetches"]:
+            advice = "Run the role model_weights first, or the role vllm, which does both."
+            raise AscendError(f"{plan['fetches'][0]['origin']['repository']} is not on the host. {advice}", "no_model")
         tickets = self._carry_out(plan["orders"], settings)
         # Another controller got to the same cards or port first. What was confirmed is not replaced unasked.
         for _attempt in range(0 if settings.confirm else _MOST_PLANS - 1):
@@ -34,7 +37,7 @@ class ActionModule(Operator):
                 break
             self.say(f"{self.host}: the host has changed since the plan, which is made again. {stale[0]['failure']}")
             plan, _facts = _planning.make_plan(self, settings, may_wait=True)
-            if plan["blockers"] or plan["pulls"]:
+            if plan["blockers"] or plan["pulls"] or plan["fetches"]:
                 break
             again = [order for order in plan["orders"] if order["name"] in [ticket["name"] for ticket in stale]]
             tickets = [ticket for ticket in tickets if ticket not in stale] + self._carry_out(again, settings)

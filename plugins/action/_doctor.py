@@ -35,7 +35,7 @@ class ActionModule(Action):
             "facts": _checkup.for_sharing(facts),
             "logs": {name: log["lines"] for name, log in logs.items()},
         }
-        secrets = [secret for each in settings.services for secret in (*each.api_key, *each.secret_env.values())]
+        secrets = [secret for each in settings.services for secret in each.secrets]
         path = self._write(settings.report_dir, _scrubbed(report, [each for each in secrets if len(each) >= 4]))
         rows = [[each["result"], each["check"], each["detail"].replace("\n", " ")] for each in findings]
         self.say("\n".join([f"{self.host}:", *_views.columns(rows), f"  The report for a bug is in {path}."]))

@@ -30,15 +30,15 @@ class ActionModule(Action):
         elif scope == "containers" and not all(service.model for service in settings.services):
             plan = host_plan.plan_images(settings, _planning.look(self, settings, with_models=False))
         else:
-            plan = self._plan_services(settings)
+            plan = self._plan_services(settings, scope)
         for warning in plan.pop("warnings"):
             self.warn(warning)
         return {"plan": plan}
 
-    def _plan_services(self, settings: Settings) -> dict[str, Any]:
+    def _plan_services(self, settings: Settings, scope: str) -> dict[str, Any]:
         only_show = self.arguments.get("only_show", False)
         changes_nothing = only_show or self._task.check_mode
-        plan, facts = _planning.make_plan(self, settings, may_wait=not changes_nothing)
+        plan, facts = _planning.make_plan(self, settings, may_wait=not changes_nothing, scope=scope)
         if settings.plan_dir:
             self._save(plan, settings.plan_dir)
         changing = [order for order in plan["orders"] if order["operation"] != "keep"]

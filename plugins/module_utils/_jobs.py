@@ -11,7 +11,7 @@ import subprocess
 import time
 from typing import IO, Any
 
-from ._files import make_directory, read_text, remove_file
+from ._files import make_directory, read_text, remove_file, write_atomically
 from ._text import printable, redact
 
 _WRAPPER = '"$@"; echo $? > "$0/exit"'
@@ -24,19 +24,23 @@ class Job:
         self._folder = os.path.join(root, "job-" + hashlib.sha256(key.encode()).hexdigest()[:16])
         self._log = os.path.join(self._folder, "log")
 
-    def start(self, argv: list[str], environment: dict[str, str] | None = None) -> None:
-        """Does nothing when the same job is running already."""
+    def path(self, *parts: str) -> str:
+        return os.path.join(self._folder, *parts)
+
+    def start(self, argv: list[str], files: dict[str, str] | None = None) -> None:
+        """Does nothing when the same job is running already. `files` last as long as the job, and are private."""
         make_directory(self._folder, 0o700)
         with open(self._log, "ab") as log:
             if _try_lock(log):
                 log.truncate(0)
-                remove_file(os.path.join(self._folder, "exit"))
+                remove_file(self.path("exit"))
+                for name, content in (files or {}).items():
+                    write_atomically(self.path(name), content, 0o600)
                 subprocess.Popen(
                     ["sh", "-c", _WRAPPER, self._folder, *argv],
                     stdin=subprocess.DEVNULL,
                     stdout=log,
                     stderr=log,
-                    env={**os.environ, **(environment or {})},
                     cwd="/",
                     start_new_session=True,
                 )
@@ -47,7 +51,7 @@ class Job:
         while self._is_running() and time.monotonic() < deadline:
             time.sleep(0.05)
         done = not self._is_running()
-        ok = read_text(os.path.join(self._folder, "exit")).strip() == "0"
+        ok = read_text(self.path("exit")).strip() == "0"
         lines = [printable(redact(line)) for line in re.split(r"[\r\n]+", read_text(self._log))[-400:] if line.strip()]
         if done:
             shutil.rmtree(self._folder, ignore_errors=True)
@@ -56,7 +60,7 @@ class Job:
     def _is_running(self) -> bool:
         try:
             with open(self._log, "rb") as log:
-                return not os.path.exists(os.path.join(self._folder, "exit")) and not _try_lock(log)
+                return not os.path.exists(self.path("exit")) and not _try_lock(log)
         except FileNotFoundError:
             return False
 

@@ -14,6 +14,7 @@ from . import _docker, _ports
 from ._errors import AscendError
 from ._files import free_bytes, list_directory, read_bytes, read_key_values, read_text
 from ._model import folder, search
+from ._model.locating import Locator
 from ._npu import inventory, occupancy, smi
 from ._service import systemd
 from ._service.store import Service, Store, salted_digest
@@ -32,7 +33,7 @@ def survey(store: Store, wishes: dict[str, Any]) -> dict[str, Any]:
         npus = pool.submit(_or_error, _npus, wishes["npu_smi"])
         containers = pool.submit(occupancy.visible_containers)
         images = pool.submit(_or_error, _images, wishes, list(records.values()))
-        models = _models(wishes["models"], wishes["model_paths"], records)
+        models = _models(wishes, records)
         running, docker_error = containers.result()
     return {
         **({"npu_smi_output": _or_error(_raw_table, wishes["npu_smi"])} if wishes.get("raw_table") else {}),
@@ -144,30 +145,12 @@ def _packages(image_id: str) -> dict[str, str]:
         return {}
 
 
-def _models(wanted: dict[str, str], extra_roots: list[str], records: dict[str, Any]) -> dict[str, Any]:
-    """For each service, the variants of its model. One search and one reading serve all who share a model."""
-    searches: list[search.Search] = []
-    readings: dict[str, dict[str, Any]] = {}
-
-    def locate(name: str, model: str) -> str:
-        if model.startswith(("/", "~")):
-            return search.expand_home(model)
-        deployed = records[name]["model"] if name in records else {}
-        if deployed.get("wanted") == model and os.path.isdir(deployed["source"]):
-            return deployed["source"]
-        searches[:] = searches or [search.find(search.search_roots(extra_roots))]
-        return search.resolve(model, searches[0])
-
-    def read(name: str, model: str) -> dict[str, Any]:
-        source = locate(name, model)
-        if source not in readings:
-            readings[source] = {
-                "source": source,
-                "variants": list(map(folder.read_for_serving, search.variants(source))),
-            }
-        return readings[source]
-
-    return {name: _or_error(read, name, model) for name, model in wanted.items()}
+def _models(wishes: dict[str, Any], records: dict[str, Any]) -> dict[str, Any]:
+    locator = Locator(wishes["model_paths"])
+    return {
+        name: _or_error(locator.read, each["wanted"], each["origin"], records.get(name, {}).get("model", {}))
+        for name, each in wishes["models"].items()
+    }
 
 
 def _service(service: Service, salt: str) -> dict[str, Any]:

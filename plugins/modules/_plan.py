@@ -14,7 +14,7 @@ extends_documentation_fragment:
   - npuops.ascend._common.internal
 options:
   scope:
-    description: V(services), V(containers) or V(driver).
+    description: V(services), V(containers), V(weights) or V(driver).
     type: str
   only_show:
     description: Print the plan, and never wait or ask.

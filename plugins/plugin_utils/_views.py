@@ -63,7 +63,8 @@ def plan(host: str, made: dict[str, Any], facts: dict[str, Any]) -> str:
 
 def describe_order(order: dict[str, Any]) -> str:
     if order["operation"] == "deploy":
-        return f"{'restart' if order['base'] else 'deploy'}, because {order['why']}"
+        first = "fetch the weights and " * (order["absent_part"] is not None)
+        return f"{first}{'restart' if order['base'] else 'deploy'}, because {order['why']}"
     phrases = {"keep": "no change", "refresh": "update without a restart"}
     return phrases.get(order["operation"]) or f"{order['operation']}, because {order['why']}"
 

@@ -62,10 +62,8 @@ def demo(_options: argparse.Namespace) -> None:
 
 def create(options: argparse.Namespace) -> None:
     """For molecule: boot the hosts of a scenario, and write how to reach them."""
-    specs = [
-        hosts.Spec(name, str(lab.get("form", "a2")), lab.get("system", "ubuntu"), tuple(lab.get("real_models", ())))
-        for name, lab in json.loads(options.hosts).items()
-    ]
+    described = json.loads(options.hosts).items()
+    specs = [hosts.Spec(name, **{**lab, "real_models": tuple(lab.get("real_models", ()))}) for name, lab in described]
     reachable = {host.name: host.connection() for host in hosts.boot(options.group, specs)}
     options.inventory.parent.mkdir(parents=True, exist_ok=True)
     options.inventory.write_text(json.dumps({"all": {"hosts": reachable}}))

@@ -32,6 +32,7 @@ class Spec:
     form: str = "a2"
     system: str = "ubuntu"
     real_models: tuple[str, ...] = ()  # with any, the host gets real vLLM too
+    hub_clients: bool = False
 
     @property
     def image(self) -> str:
@@ -157,6 +158,8 @@ def _engines(client: docker.DockerClient, spec: Spec) -> list[tuple[str, str, st
         names[other or images.real(client)] = images.REAL_IMAGE
         for model in spec.real_models:
             real_vllm.download(model)
+    if spec.hub_clients:
+        names = {images.with_hub_clients(client, tag): name for tag, name in names.items()}
     return [(images.saved(client, tag).name, tag, name) for tag, name in names.items()]
 
 

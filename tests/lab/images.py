@@ -13,14 +13,14 @@ from pathlib import Path
 import docker
 
 from .boards import Board
-from .machine import STATE, require, run, step
+from .machine import STATE, pip_install, require, run, step
 
 HERE = Path(__file__).parent
 RELEASE = "0.23.0"
 REAL_IMAGE = "npuops-lab/vllm-cpu:latest"
 REAL_PACKAGES = "/opt/real-vllm"
 _HOST_PACKAGES = """systemd systemd-sysv dbus libpam-systemd dbus-user-session openssh-server python3 docker.io
-docker-cli docker-registry iptables iproute2 procps psmisc sudo curl"""
+docker-cli docker-registry iptables iproute2 procps psmisc sudo curl git git-lfs"""
 _ENGINE_PACKAGES = "python3 libnuma1 libgomp1 libjemalloc2"
 # A host must leave the kernel that it shares alone.
 _MASKED = "systemd-sysctl systemd-binfmt systemd-modules-load getty@ console-getty getty-static"
@@ -81,6 +81,7 @@ def host(client: docker.DockerClient) -> str:
         "entry.sh": "/opt/lab/entry.sh",
         "driver.py": "/opt/lab/driver.py",
         "hold_card.py": "/usr/local/bin/hold-card",
+        "hub.py": "/opt/lab/hub.py",
         "make_model.py": "/usr/local/bin/make-model",
         "ascend-driver.service": "/etc/systemd/system/ascend-driver.service",
     }
@@ -117,6 +118,19 @@ def real(client: docker.DockerClient) -> str:
     """Like the makers' own images, it has `vllm serve` for an entrypoint."""
     settings = f'ENV {_REAL_ENVIRONMENT}\nENTRYPOINT ["vllm", "serve"]'
     return _layer(client, "real", _debian(client, "bookworm", _ENGINE_PACKAGES), engine_files(), settings)
+
+
+def with_hub_clients(client: docker.DockerClient, base: str) -> str:
+    """The hubs' own clients, which the official images have."""
+    requirements = HERE / "hub-clients-requirements.txt"
+    folder = STATE / _tag("hub-clients", requirements.read_bytes()).replace("/", "-")
+    if not folder.exists():
+        with step("installing the hubs' clients"):
+            pip_install(folder.with_suffix(".new"), "--no-compile", "-r", requirements)
+            folder.with_suffix(".new").rename(folder)
+    paths = (path for path in folder.rglob("*") if path.is_file())
+    files = {f"/usr/lib/python3/dist-packages/{path.relative_to(folder)}": path.read_bytes() for path in paths}
+    return _layer(client, "with-clients", base, files, "")
 
 
 def saved(client: docker.DockerClient, tag: str) -> Path:

@@ -54,6 +54,12 @@ def run(*argv: str | Path, env: dict[str, str] | None = None) -> str:
     return finished.stdout
 
 
+def pip_install(target: Path, *arguments: str | Path) -> None:
+    """For the Python of the lab's engine images, whichever runs the lab."""
+    options = ["--no-deps", "--python-version=3.11", "--only-binary=:all:", f"--target={target}"]
+    run(sys.executable, "-m", "pip", "install", *options, *arguments)
+
+
 def tool(name: str) -> str:
     return str(Path(sys.executable).with_name(name))
 

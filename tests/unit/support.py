@@ -84,7 +84,7 @@ class Host:
             "npus": npus,
             "busy": occupancy.assess(npus, {}, self.containers),
             "docker": {"containers": self.containers, "images": self.images, "free_bytes": self.host["free_bytes"]},
-            "models": _survey._models(wishes["models"], wishes["model_paths"], {}),
+            "models": _survey._models(wishes, {}),
             "paths": {path: _survey._path(path) for path in wishes["paths"]},
             "driver_paths": self.driver_paths,
             "services": {**dict.fromkeys(wishes["services"], NEVER_DEPLOYED), **self.services},

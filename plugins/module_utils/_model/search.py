@@ -20,7 +20,7 @@ HUB_CACHES = ("~/.cache/huggingface/hub", "~/.cache/modelscope/hub")
 DEFAULT_DEPTH = 6
 DEFAULT_TIMEOUT = 15
 _SKIPPED = frozenset(("node_modules", "site-packages", "__pycache__", "lost+found", "overlay2", "blobs"))
-_SPLIT_FOLDER = re.compile(r"tp\d+", re.IGNORECASE)
+SPLIT_FOLDER = re.compile(r"tp\d+", re.IGNORECASE)
 _MODEL_CONFIG = re.compile(r'"(architectures|model_type)"\s*:')
 
 
@@ -114,7 +114,7 @@ def repository_of(folder: str) -> str:
     """The folder above `TP4/...` in a pre-split repository; any other model is its own repository."""
     parts = folder.split(os.sep)
     for at in (len(parts) - 2, len(parts) - 1):
-        if at > 1 and _SPLIT_FOLDER.fullmatch(parts[at]):
+        if at > 1 and SPLIT_FOLDER.fullmatch(parts[at]):
             return os.sep.join(parts[:at])
     return folder
 
@@ -132,8 +132,8 @@ def name_of(folder: str) -> str:
 def variants(path: str) -> list[str]:
     """The servable folders that a path stands for: itself, its TP splits, or its current snapshot."""
     path = os.path.realpath(_current_snapshot(path) or path)
-    splits = [os.path.join(path, name) for name in list_directory(path) if _SPLIT_FOLDER.fullmatch(name)]
-    if not splits and _SPLIT_FOLDER.fullmatch(os.path.basename(path)):
+    splits = [os.path.join(path, name) for name in list_directory(path) if SPLIT_FOLDER.fullmatch(name)]
+    if not splits and SPLIT_FOLDER.fullmatch(os.path.basename(path)):
         splits = [path]
     return [os.path.realpath(folder) for folder in find(splits, depth=1).folders] or [path]
 

@@ -41,6 +41,13 @@ def read(directory: str, names: list[str], tied_embeddings: bool) -> tuple[dict[
     }, problems
 
 
+def from_listing(sizes: dict[str, int]) -> dict[str, Any]:
+    """What the names and sizes of files that are not here yet tell."""
+    ranks = {match.group(1) for match in map(_RANK_FILE.fullmatch, sizes) if match}
+    stored = sum(size for name, size in sizes.items() if name.endswith(".safetensors") or _TORCH_FILE.fullmatch(name))
+    return {"weights_bytes": stored, "sharded_tp": len(ranks) or None}
+
+
 def _expected_files(directory: str, names: list[str], problems: list[AscendError]) -> list[str]:
     """The files that vLLM will load, present or not."""
     ranked = [(int(match.group(1)), int(match.group(2))) for match in map(_RANK_FILE.fullmatch, names) if match]

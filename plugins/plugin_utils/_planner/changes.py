@@ -58,6 +58,7 @@ def order_for(draft: Draft, settings: ServiceSettings, facts: dict[str, Any], pe
         "files": draft.files,
         "unit": unit,
         "kill": draft.victims,
+        "absent_part": draft.absent_part,
         "diff": [
             {"before_header": path, "after_header": path, "before": before, "after": after}
             for path, before, after in texts

@@ -9,7 +9,7 @@ from ...module_utils._npu import occupancy
 from ...module_utils._npu.families import UNSUPPORTED
 from ...module_utils._service.store import RUNNING_PHASES
 from ...module_utils._text import listing
-from . import changes, container, driver, host_paths, images
+from . import changes, container, driver, host_paths, images, origins
 from .cards import Cards
 from .notes import Notes
 from .service_plan import ServicePlanner
@@ -25,8 +25,12 @@ def wishes(settings: Settings, salt: str, with_models: bool = True) -> dict[str,
         "npu_smi": settings.npu_smi,
         "salt": salt,
         "services": [service.name for service in settings.services],
-        "models": {each.name: each.model for each in started if with_models and each.model and not each.plan_config},
-        "model_paths": settings.model_paths,
+        "models": {
+            each.name: {"wanted": each.model, "origin": origins.origin_of(each)}
+            for each in started
+            if with_models and each.model and not each.plan_config
+        },
+        "model_paths": settings.model_paths + [service.model_dir for service in started],
         "paths": sorted({path for service in started for path in host_paths.to_look_at(service)}),
         "driver_paths": driver.paths_to_look_at(),
         "images": [service.image for service in named],
@@ -53,11 +57,15 @@ def _image_os(settings: Settings, facts: dict[str, Any]) -> str:
     return next((images.preferred_os(each, facts["host"]) for each in settings.services), "ubuntu")
 
 
+def _missing_files(settings: Settings, facts: dict[str, Any]) -> list[str]:
+    return driver.files_for(facts["npus"]["form_factor"], _image_os(settings, facts), facts).missing
+
+
 def plan_driver(settings: Settings, facts: dict[str, Any]) -> dict[str, Any]:
     require_chips(settings, facts)
     npus = facts["npus"]
     missing = [f"/dev/davinci{each['index']}" for each in npus["devices"] if not each["node"]]
-    missing += driver.files_for(npus["form_factor"], _image_os(settings, facts), facts).missing
+    missing += _missing_files(settings, facts)
     return {"blockers": driver.blockers(npus["form_factor"], missing), "warnings": []}
 
 
@@ -78,6 +86,14 @@ def plan_images(settings: Settings, facts: dict[str, Any]) -> dict[str, Any]:
     }
 
 
+def plan_weights(settings: Settings, facts: dict[str, Any], person: str) -> dict[str, Any]:
+    """As for an empty host: cards that are busy today do not keep weights from being fetched for tomorrow."""
+    services = {name: {**state, "proven": None} for name, state in facts["services"].items()}
+    empty = {**facts, "busy": [], "claims": {}, "services": services, "host": {**facts["host"], "listening": []}}
+    whole = plan(settings, empty, person)
+    return {**whole, "orders": [], "warnings": [], "pulls": whole["pulls"] if whole["fetches"] else []}
+
+
 def plan(settings: Settings, facts: dict[str, Any], person: str) -> dict[str, Any]:
     started = [service for service in settings.services if service.state == "started"]
     if started:
@@ -91,7 +107,8 @@ def plan(settings: Settings, facts: dict[str, Any], person: str) -> dict[str, An
     return {
         "blockers": list(dict.fromkeys(planner.blockers + (host_blockers(started, facts) if started else []))),
         "warnings": planner.warnings + _strays(settings, facts),
-        "pulls": sorted({record["image"]["reference"] for record in records if not record["image"]["id"]}),
+        "pulls": sorted(planner.pulls),
+        "fetches": planner.fetches,
         "services": [record["plan"] for record in records],
         "orders": orders,
     }
@@ -106,11 +123,16 @@ class _HostPlanner:
         listening = [port for port in facts["host"]["listening"] if port not in freed]
         self._facts = {**facts, "host": {**facts["host"], "listening": listening}}
         self.orders: dict[str, dict[str, Any]] = {}
+        self.pulls: set[str] = set()
+        self.fetches: list[dict[str, Any]] = []
         self.blockers: list[str] = []
         self.warnings: list[str] = []
 
     def add(self, service: ServiceSettings) -> None:
         label = f"Service {service.name}: " if len(self._settings.inventory_names) > 1 else ""
+        if self._facts["models"].get(service.name, {}).get("variants") == []:
+            self._add_unlisted(service)
+            return
         running = self._facts["services"][service.name]["status"].get("phase") in RUNNING_PHASES
         try:
             order, notes, cards = self._attempt(service, share=running)
@@ -124,8 +146,31 @@ class _HostPlanner:
         before = self._claims.get(service.name, {})
         self._claims[service.name] = {key: before.get(key, []) + order["record"][key] for key in ("cards", "ports")}
         self.orders[service.name] = order
+        image = order["record"]["image"]
+        self.pulls.update([] if image["id"] else [image["reference"]])
+        if order["absent_part"] is not None:
+            self._add_fetch(service, order["absent_part"], image["reference"])
         self.blockers += notes.blockers
         self.warnings += [label + warning for warning in notes.warnings]
+
+    def _add_unlisted(self, service: ServiceSettings) -> None:
+        """Nothing is known of its model yet, so all that can be planned is to ask the source."""
+        notes, proven = Notes(service.force), self._facts["services"][service.name]["proven"] or {}
+        image = images.Chooser(service, self._facts, notes).choose(proven.get("image"), lambda _release: True)
+        self.pulls.update([] if image.details else [image.reference])
+        self.blockers += driver.blockers(self._facts["npus"]["form_factor"], _missing_files(self._settings, self._facts))
+        self.blockers += notes.blockers
+        sources = listing((url for _kind, url in self._add_fetch(service, None, image.reference)["sources"]), "or")
+        why = f"{service.model} is not on the host; it is planned once {sources} has listed it"
+        self.orders[service.name] = {"name": service.name, "operation": "fetch", "why": why, "diff": []}
+
+    def _add_fetch(self, service: ServiceSettings, part: str | None, image: str) -> dict[str, Any]:
+        origin = origins.origin_of(service) or {}
+        not_found = self._facts["models"][service.name].get("not_found", "")
+        order = {"origin": origin, "part": part, "image": image, "python": self._facts["host"]["python"]}
+        if not any(each["origin"] == origin and each["part"] == part for each in self.fetches):
+            self.fetches.append({**order, "name": service.name, "not_found": not_found})
+        return origin
 
     def _attempt(self, service: ServiceSettings, share: bool) -> tuple[dict[str, Any], Notes, Cards]:
         cards = Cards.seen_by(service.name, self._facts, self._claims, self._leaving, share)

@@ -38,6 +38,7 @@ class Draft:
     files: dict[str, str]
     victims: list[dict[str, Any]]
     notes: Notes
+    absent_part: str | None  # of the model's repository, if that has to be fetched first
 
 
 def digest(value: Any) -> str:
@@ -74,7 +75,7 @@ class ServicePlanner:
         }
         files = self._files(model, commands, env, box, basis)
         record = self._record(placement, image, commands, env, box, basis)
-        return Draft({**record, "id": digest(files)}, files, placement.victims, self._notes)
+        return Draft({**record, "id": digest(files)}, files, placement.victims, self._notes, model.files.get("absent_part"))
 
     def _models(self) -> list[Model]:
         settings = self._settings
@@ -283,6 +284,7 @@ class ServicePlanner:
             },
             "model": {
                 "wanted": settings.model,
+                "exact": bool(settings.model_revision),
                 "source": self._facts["models"][settings.name]["source"],
                 "path": model.path,
                 "fingerprint": model.files["fingerprint"],

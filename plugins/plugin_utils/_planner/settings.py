@@ -22,6 +22,10 @@ _IMAGE = r"[A-Za-z0-9][\w./:@-]*"
 class ServiceSettings:
     name: str
     model: str | None
+    model_source: str
+    model_revision: str | None
+    model_dir: str
+    hub_url: str | None
     served_name: list[str] | None
     state: str
     listen: str
@@ -53,7 +57,13 @@ class ServiceSettings:
     watchdog: int
     plan_config: str | None
     api_key: list[str] = field(repr=False)
+    hub_token: str | None = field(repr=False)
+    hub_proxy: str | None = field(repr=False)
     secret_env: dict[str, str] = field(default_factory=dict, repr=False)
+
+    @property
+    def secrets(self) -> list[str]:
+        return [each for each in (*self.api_key, *self.secret_env.values(), self.hub_token) if each]
 
     @property
     def served_names(self) -> list[str]:
@@ -102,7 +112,7 @@ def names_to_operate_on(variables: Mapping[str, Any]) -> list[str]:
 
 
 def misspellings(names: list[str]) -> list[str]:
-    known = [*knowledge.variables(), "vllm_result", "vllm_containers"]
+    known = [*knowledge.variables(), "vllm_result", "vllm_containers", "vllm_weights"]
     hints = {name: values.suggestion(name.lower(), known, 0.85) for name in names if name not in known}
     return [
         f"{name} is not a variable of this collection, and is ignored.{hint}" for name, hint in hints.items() if hint
@@ -178,9 +188,15 @@ def _listen(name: str, value: Any) -> str:
         raise values.bad(name, value, "It must be an IP address of the host, or 0.0.0.0 for all.") from None
 
 
-def _version(name: str, value: Any) -> str:
+def _not_a_number(name: str, value: Any) -> str:
+    """INI and YAML turn 0.10 into 0.1."""
     if not isinstance(value, str):
-        raise values.bad(name, value, "That was read as a number. Write all three parts, as in 0.23.0.")
+        raise values.bad(name, value, "That was read as a number, which can change it. Put it in quotes.")
+    return value
+
+
+def _version(name: str, value: Any) -> str:
+    value = _not_a_number(name, value)
     advice = "Write a release, such as 0.23.0 or 0.22.1rc1; any other tag goes in vllm_image."
     return values.matching(name, value.lower(), r"v?\d+\.\d+\.\d+(rc\d+)?(\.post\d+)?", advice).lstrip("v")
 
@@ -238,10 +254,10 @@ def _prompts(name: str, value: Any) -> list[dict[str, Any]]:
     return prompts
 
 
-def _url(name: str, value: Any) -> str:
+def _url(name: str, value: Any, scheme: str = "http") -> str:
     pattern = r"(https?://)?([\w.-]+|\[[0-9a-fA-F:]+\])(:\d{1,5})?(/[\w./~-]*)?"
     url = values.matching(name, value, pattern, "Write it as http://host:8000.").rstrip("/").removesuffix("/v1")
-    return url if "://" in url else f"http://{url}"
+    return url if "://" in url else f"{scheme}://{url}"
 
 
 def _follow(name: str, value: Any) -> int:
@@ -277,6 +293,10 @@ _READERS: dict[str, Callable[[str, Any], Any]] = {
     "docker_args": lambda _name, value: docker_args.parse(value),
     "verify_prompts": _prompts,
     "verify_url": _url,
+    "hub_url": lambda name, value: _url(name, value, "https"),
+    "hub_token": lambda name, value: _keys(name, [value])[0],
+    "model_revision": lambda name, value: values.matching(name, _not_a_number(name, value), r"\w[\w./-]*", "Write a branch, tag or commit."),
+    "model_dir": lambda name, value: values.matching(name, value, r"(?s)[/~].*", "Write a full path.").rstrip("/"),
     "api_key": _keys,
     "model_paths": lambda name, value: [values.text(name, each) for each in values.items(name, value, ",")],
     "kill_pids": lambda name, value: [values.integer(name, each, 2) for each in values.items(name, value, r"[,\s]")],

@@ -5,16 +5,41 @@ argument_specs:
   main:
     short_description: Serve a model with vLLM on Ascend NPUs, and prove that it answers
     description:
-      - Plans once, validates the driver, gets the image, switches the systemd service and verifies it.
+      - Plans once, validates the driver, gets the image and the weights, switches the systemd service and verifies it.
       - Leaves C(vllm_result), which maps each service's name to its C(url), C(served_name), C(devices) and C(answer).
     options:
       vllm_model:
         type: raw
-        description: The model's folder on the host, or the name or hub id of one under the search paths. Required.
+        description: The model's folder on the host, the name of one under the search paths, or a hub id. Required.
       vllm_model_paths:
         type: raw
         default: []
         description: More folders on the host to search for models. Shell patterns work.
+      vllm_model_source:
+        type: raw
+        default: auto
+        description:
+          - Where a model that the host lacks comes from. V(modelscope), V(huggingface), a git URL, a folder on the
+            controller, or V(none).
+          - V(auto) asks ModelScope and then Hugging Face for a hub id, and fetches nothing else.
+      vllm_model_revision:
+        type: raw
+        description: The branch, tag or commit to fetch. Each revision has a folder of its own.
+      vllm_model_dir:
+        type: raw
+        default: /home/weights
+        description: The folder on the host that fetched models go under. It is searched too.
+      vllm_hub_url:
+        type: raw
+        description: A mirror of the hub in O(vllm_model_source), such as V(https://hf-mirror.com).
+      vllm_hub_token:
+        type: raw
+        no_log: true
+        description: The token for a private or gated model, on a hub or a git server.
+      vllm_hub_proxy:
+        type: raw
+        no_log: true
+        description: The HTTP proxy for fetching weights.
       vllm_name:
         type: raw
         default: default

@@ -15,6 +15,12 @@
     tasks_from: pull
   when: __vllm_planned.plan.pulls | length > 0
 
+- name: Get the weights
+  ansible.builtin.include_role:
+    name: npuops.ascend.model_weights
+    tasks_from: fetch
+  when: __vllm_planned.plan.fetches | length > 0
+
 - name: Switch the service
   ansible.builtin.import_role:
     name: npuops.ascend.vllm_service

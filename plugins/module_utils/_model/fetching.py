@@ -1,0 +1,111 @@
+"""Run one step of a download, `list` or `download`, so that it survives the controller."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import shutil
+from typing import Any
+
+from .. import _command
+from .._errors import AscendError
+from .._files import make_directory, write_json
+from .._jobs import Job
+from .._text import shorten
+from .staging import METADATA, Staging
+
+_SCRIPT, _REQUEST = "npuops_fetch.py", "request.json"
+_TRUST_STORES = ("/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt")
+
+
+class Fetch:
+    """An order has the `origin`, and the `part` to download; without one it asks for the listing."""
+
+    def __init__(self, order: dict[str, Any], jobs_folder: str) -> None:
+        self._order, self._origin, self._part = order, order["origin"], order["part"]
+        self._staging = Staging.of(self._origin)
+        self._job = Job(jobs_folder, f"fetch {self._staging.path()} {self._part}")
+        self._is_sent = self._origin["sources"][0][0] == "controller"
+
+    def begin(self, script: str, secrets: dict[str, str | None]) -> dict[str, Any]:
+        """For files that the controller sends, returns where each has to go."""
+        staging = self._staging
+        staging.open()
+        listed = staging.listing() or {}
+        if self._part is not None:
+            staging.require_space(self._part, copies=2 if listed["source"] == "git" else 1)
+        notes = [f"{path} is an unfinished download from another source. Delete it." for path in staging.abandoned()]
+        if self._is_sent:
+            return {"send": self._make_room(), "notes": notes if self._part is not None else []}
+        request = {
+            **self._origin,
+            **secrets,
+            "sources": [each for each in self._origin["sources"] if self._part is None or each[0] == listed["source"]],
+            "staging": staging.path(),
+            "metadata": METADATA,
+            "pinned": listed.get("revision"),
+            "paths": None if self._part is None else sorted(staging.files(self._part)),
+        }
+        self._job.start(self._command(), {_SCRIPT: script, _REQUEST: json.dumps(request)})
+        return {"send": {}, "notes": notes if self._part is not None else []}
+
+    def _command(self) -> list[str]:
+        arguments = ["-I", self._job.path(_SCRIPT), self._job.path(_REQUEST)]
+        if self._origin["sources"][0][0] == "git" and _command.which("git-lfs"):
+            return [self._order["python"], *arguments]  # the host's git has the host's SSH keys
+        options = ["--rm", "--network", "host", "--security-opt", "label=disable", "--entrypoint", "python3"]
+        options += ["--volume", f"{self._job.path()}:{self._job.path()}:ro"]
+        quoted = self._staging.path().replace('"', '""')
+        options += ["--mount", f'type=bind,"source={quoted}","target={quoted}"']
+        # A mirror or proxy inside a company has a certificate that only the host trusts.
+        for store in [path for path in _TRUST_STORES if os.path.isfile(path)][:1]:
+            options += ["--volume", f"{store}:/host-ca.crt:ro"]
+            options += [f"--env={name}=/host-ca.crt" for name in ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE")]
+        return [_command.which("docker") or "docker", "run", *options, self._order["image"], *arguments]
+
+    def _files_to_send(self) -> tuple[str, dict[str, int]]:
+        if self._part is not None:
+            return "files", self._staging.files(self._part)
+        listed = self._order["files"]
+        return "metadata", {path: size for path, size in listed.items() if os.path.basename(path) in METADATA}
+
+    def _make_room(self) -> dict[str, str]:
+        """Files arrive as the login user, not through become."""
+        subfolder, files = self._files_to_send()
+        targets = {path: self._staging.path(subfolder, path) for path in self._staging.lacking(subfolder, files)}
+        for folder in {os.path.dirname(target) for target in targets.values()}:
+            make_directory(folder)
+            os.chown(folder, int(os.environ.get("SUDO_UID", os.getuid())), -1)
+        return targets
+
+    def follow(self, seconds: float) -> dict[str, Any]:
+        staging = self._staging
+        if self._is_sent and self._part is None:
+            write_json(staging.path("listing.json"), {"source": "controller", "files": self._order["files"]})
+        elif not self._is_sent:
+            state = self._job.wait(seconds)
+            if not state["done"]:
+                return {"done": False, "stage": self._stage()}
+            if not state["ok"] and os.path.isdir(staging.path()):  # else another controller has finished it
+                raise self._failure(state["lines"])
+        if self._part is not None and any(each["absent_part"] == self._part for each in staging.absent_variants()):
+            staging.publish(self._part)
+        return {"done": True}
+
+    def _stage(self) -> str:
+        if self._part is None:
+            return "asking for the list of files"
+        total = sum(self._staging.files(self._part).values())
+        here = min(self._staging.bytes_here(), total)
+        return f"{here / 2**30:.2f} of {total / 2**30:.2f} GiB ({here / total:.0%})"
+
+    def _failure(self, lines: list[str]) -> AscendError:
+        said = [line[len("npuops: ") :] for line in lines if line.startswith("npuops: ")]
+        said = said or [shorten(" ".join(lines[-3:]), 400) or "It was interrupted."]
+        if self._part is None:
+            shutil.rmtree(self._staging.path())
+            with contextlib.suppress(OSError):
+                os.rmdir(os.path.dirname(self._staging.path()))  # the organization's folder, if nothing else is in it
+        aftermath = self._order["not_found"] if self._part is None else "The next deploy resumes the download."
+        return AscendError("\n".join([f"{self._origin['repository']} could not be fetched.", *said, aftermath]), "fetch")

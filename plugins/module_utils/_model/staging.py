@@ -1,0 +1,134 @@
+"""Weights on their way to the host.
+
+They gather in a hidden folder beside their destination, whose name is a hash of their source, and are renamed into
+place when whole. So two sources never mix, and no search or plan ever sees part of a model.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+import shutil
+from dataclasses import dataclass
+from typing import Any
+
+from .._errors import AscendError
+from .._files import free_bytes, list_directory, make_directory, read_json, read_text, write_atomically
+from .._text import listing
+from . import folder, quantization, search, weights
+
+# Small files that are fetched first, so that a model can be planned, or refused, before its weights are.
+METADATA = ("config.json", quantization.DESCRIPTION, "tokenizer_config.json", "chat_template.jinja", "modules.json")
+SOURCE_MARK = ".npuops-source"
+SPARE_BYTES = 2**30
+_OTHER_FORMATS = re.compile(
+    r"(^|/)(original|onnx|openvino|coreml|metal)/|\.(gguf|h5|msgpack|ot|onnx)$|(^|/)(pytorch_model|consolidated)[^/]*$"
+)
+_CLIENT_FILES = (".cache", "._____temp", ".msc", ".mv", ".mdl")
+
+
+@dataclass(frozen=True)
+class Staging:
+    destination: str
+    key: str
+
+    @classmethod
+    def of(cls, origin: dict[str, Any]) -> Staging:
+        return cls(os.path.abspath(search.expand_home(origin["destination"])), origin["key"])
+
+    def path(self, *parts: str) -> str:
+        parent, name = os.path.split(self.destination)
+        return os.path.join(parent, f".{name}.npuops-{self.key}", *parts)
+
+    def listing(self) -> dict[str, Any] | None:
+        return read_json(self.path("listing.json")) if os.path.exists(self.path("listing.json")) else None
+
+    def _is_ours(self) -> bool:
+        return read_text(os.path.join(self.destination, SOURCE_MARK)).strip() == self.key
+
+    def _parts(self) -> list[str]:
+        """The folders of the repository that hold a model: its splits, or its top."""
+        folders = sorted(os.path.dirname(path) for path in self.files("") if os.path.basename(path) == "config.json")
+        return [each for each in folders if search.SPLIT_FOLDER.fullmatch(each.partition("/")[0])] or [""]
+
+    def files(self, part: str) -> dict[str, int]:
+        """What a part needs: where there are safetensors, not the same weights in other formats."""
+        listed = (self.listing() or {"files": {}})["files"]
+        inside = {path: size for path, size in listed.items() if not part or path.startswith(part + "/")}
+        unsafe = [path for path in inside if os.path.isabs(path) or ".." in path.split("/")]
+        if unsafe:
+            raise AscendError(f"The source lists {unsafe[0]}, which is outside its folder.", "corrupt")
+        wanted = {path: size for path, size in inside.items() if not _OTHER_FORMATS.search(path)}
+        return wanted if any(path.endswith(".safetensors") for path in wanted) else inside
+
+    def absent_variants(self) -> list[dict[str, Any]]:
+        """The parts that are listed but not here yet, described as if they were."""
+        if not self.listing() or (list_directory(self.destination) and not self._is_ours()):
+            return []
+        variants = []
+        for part in self._parts():
+            target = os.path.join(os.path.realpath(self.destination), part).rstrip("/")
+            if not os.path.exists(os.path.join(target, "config.json")):
+                sizes = {os.path.basename(p): size for p, size in self.files(part).items() if os.path.dirname(p) == part}
+                model = folder.read_for_serving(self.path("metadata", part))
+                model["problems"] = [each for each in model["problems"] if each["kind"] != "no_weights"]
+                variants.append({**model, **weights.from_listing(sizes), "path": target, "absent_part": part})
+        return variants
+
+    def open(self) -> None:
+        if list_directory(self.destination) and not self._is_ours():
+            raise AscendError(
+                f"{self.destination} has files from elsewhere, and two sources must not mix. "
+                "Move it away, or set another vllm_model_dir.",
+                "occupied",
+            )
+        make_directory(self.path())
+
+    def abandoned(self) -> list[str]:
+        """Unfinished downloads of the same model from other sources."""
+        parent, prefix = os.path.split(self.path()[: -len(self.key)])
+        others = [os.path.join(parent, name) for name in list_directory(parent) if name.startswith(prefix)]
+        return [path for path in others if path != self.path()]
+
+    def bytes_here(self) -> int:
+        total = 0
+        for top in (self.path("files"), self.path("clone", ".git", "lfs")):
+            for parent, _folders, names in os.walk(top):
+                with contextlib.suppress(OSError):  # the client renames files as they finish
+                    total += sum(os.lstat(os.path.join(parent, name)).st_size for name in names)
+        return total
+
+    def require_space(self, part: str, copies: int) -> None:
+        needed, free = copies * sum(self.files(part).values()) - self.bytes_here(), free_bytes(self.path())
+        if needed + SPARE_BYTES > free:
+            raise AscendError(
+                f"Too little disk: the weights need {needed / 2**30:.1f} GiB more, and 1 to spare, but "
+                f"{os.path.dirname(self.destination)} has {free / 2**30:.1f} free. Set another vllm_model_dir.",
+                "disk",
+            )
+
+    def lacking(self, subfolder: str, files: dict[str, int]) -> list[str]:
+        here = {path: self.path(subfolder, path) for path in files}
+        return [path for path in files if not os.path.isfile(here[path]) or os.path.getsize(here[path]) != files[path]]
+
+    def publish(self, part: str) -> None:
+        lacking = self.lacking("files", self.files(part))
+        if lacking:
+            shutil.rmtree(self.path())
+            raise AscendError(
+                f"{listing(lacking[:3])} did not arrive as listed: the repository changed during the download. "
+                "Nothing of it was kept. Deploy again, with vllm_model_revision to hold it still.",
+                "corrupt",
+            )
+        for name in _CLIENT_FILES:
+            path = self.path("files", name)
+            if os.path.lexists(path):
+                (shutil.rmtree if os.path.isdir(path) else os.unlink)(path)
+        if part:
+            make_directory(os.path.dirname(os.path.join(self.destination, part)))
+        write_atomically(os.path.join(self.destination if part else self.path("files"), SOURCE_MARK), self.key + "\n")
+        os.sync()  # a power cut must not leave whole names on half-written files
+        os.rename(self.path("files", part).rstrip("/"), os.path.join(self.destination, part).rstrip("/"))
+        if not self.absent_variants():
+            shutil.rmtree(self.path())

@@ -1,0 +1,67 @@
+#!/usr/bin/python
+# Copyright (c) The npuops.ascend developers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: _fetch
+short_description: List or download a model in the background
+version_added: 0.1.0
+description:
+  - With O(script), begins one step of a download. Without, reports on it after at most ten seconds.
+author: The npuops.ascend developers (!UNKNOWN)
+extends_documentation_fragment:
+  - npuops.ascend._common
+  - npuops.ascend._common.internal
+options:
+  order:
+    description: The model's origin, and the part of it to download.
+    type: dict
+    required: true
+  script:
+    description: The program that drives the clients, as base64. It is kept out of logs for its size.
+    type: str
+  secrets:
+    description: The token and the proxy, as base64 of JSON.
+    type: str
+"""
+
+EXAMPLES = r"""
+- name: Use the role instead of this module
+  ansible.builtin.include_role:
+    name: npuops.ascend.model_weights
+"""
+
+RETURN = ""
+
+import base64
+import json
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._model.fetching import Fetch
+from ..module_utils._module import run_module
+from ..module_utils._service.progress import SLICE
+from ..module_utils._service.store import Store
+
+
+def fetch(options: dict[str, Any]) -> dict[str, Any]:
+    step = Fetch(options["order"], Store().run)
+    if options["script"]:
+        return step.begin(base64.b64decode(options["script"]).decode(), json.loads(base64.b64decode(options["secrets"])))
+    return step.follow(SLICE)
+
+
+def main() -> None:
+    options = {
+        "order": {"type": "dict", "required": True},
+        "script": {"type": "str", "no_log": True},
+        "secrets": {"type": "str", "no_log": True},
+    }
+    run_module(AnsibleModule(argument_spec=options), fetch)
+
+
+if __name__ == "__main__":
+    main()

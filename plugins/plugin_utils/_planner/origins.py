@@ -1,0 +1,95 @@
+"""Where a service's weights come from, if the host does not have them."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import re
+from typing import Any
+
+from ...module_utils._errors import AscendError
+from ...module_utils._text import is_secret
+from . import values
+from .settings import ServiceSettings
+
+HUBS = {"modelscope": "https://www.modelscope.cn", "huggingface": "https://huggingface.co"}
+_HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
+_GIT_URL = re.compile(r"(https?|ssh|git|file)://\S+|\w[\w.-]*@[\w.-]+:\S+")
+
+
+def origin_of(settings: ServiceSettings) -> dict[str, Any] | None:
+    """None when the model is not to be fetched. No secret is in it."""
+    model = settings.model or ""
+    sources = _sources(settings, model) if model else []
+    if not sources:
+        return None
+    kind, revision = sources[0][0], settings.model_revision
+    name = model if kind in HUBS else model.rpartition("/")[2]
+    suffix = f"@{revision.replace('/', '-')}" if revision else ""
+    is_path = model.startswith(("/", "~"))
+    # A mirror has the hub's own files, so a download may go on through another.
+    identity = [[each if each in HUBS else url for each, url in sources], model, revision]
+    if kind == "controller" and os.path.isdir(sources[0][1]):
+        identity.append(_stat_files(sources[0][1]))
+    return {
+        "sources": sources,
+        "repository": model,
+        "revision": revision,
+        "destination": model if is_path else f"{settings.model_dir}/{name}{suffix}",
+        # A copy found elsewhere by its name could be any revision.
+        "exact": bool(revision) or is_path,
+        "key": hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:12],
+    }
+
+
+def _sources(settings: ServiceSettings, model: str) -> list[tuple[str, str]]:
+    source = settings.model_source
+    if _GIT_URL.fullmatch(source):
+        if is_secret("", source):
+            raise AscendError("vllm_model_source has a password in it. Give that in vllm_hub_token.", "bad_input")
+        return [("git", source)]
+    if source.startswith(("/", "~", "./", "../")):
+        return [("controller", os.path.abspath(os.path.expanduser(source)))]
+    try:
+        choice = values.choice("vllm_model_source", source.replace(" ", ""), ("auto", "none", *HUBS))
+    except AscendError as error:
+        raise AscendError(f"{error} It can also be a git URL, or a folder on the controller.", error.cause) from None
+    if choice in HUBS:
+        if not _HUB_ID.fullmatch(model):
+            raise values.bad("vllm_model", model, f"To download from {choice}, write it as organization/name.")
+        return [(choice, settings.hub_url or HUBS[choice])]
+    if choice == "none" or not _HUB_ID.fullmatch(model):
+        return []
+    if settings.hub_url or settings.hub_token or settings.model_revision:
+        raise AscendError(
+            "vllm_hub_url, vllm_hub_token and vllm_model_revision each belong to one hub. "
+            "Set vllm_model_source to modelscope or huggingface.",
+            "bad_input",
+        )
+    return list(HUBS.items())
+
+
+def _stat_files(folder: str) -> dict[str, tuple[int, int]]:
+    found = {}
+    for parent, subfolders, names in os.walk(folder):
+        subfolders[:] = [name for name in subfolders if not name.startswith(".")]
+        for path in (os.path.join(parent, name) for name in names if not name.startswith(".")):
+            if os.path.isfile(path):
+                found[os.path.relpath(path, folder)] = (os.path.getsize(path), os.stat(path).st_mtime_ns)
+    return found
+
+
+def controller_files(folder: str) -> dict[str, int]:
+    files = {path: size for path, (size, _modified) in _stat_files(folder).items()}
+    if not any(os.path.basename(path) == "config.json" for path in files):
+        raise AscendError(f"vllm_model_source is {folder}, but the controller has no config.json there.", "not_found")
+    return files
+
+
+def secrets_of(settings: ServiceSettings, origin: dict[str, Any]) -> dict[str, str | None]:
+    """A hub's usual variable in vllm_env serves too, but only for that hub."""
+    environment = {**settings.env, **settings.secret_env}
+    usual = {"huggingface": "HF_TOKEN", "modelscope": "MODELSCOPE_API_TOKEN"}
+    token = environment.get(usual.get(origin["sources"][0][0], "")) if len(origin["sources"]) == 1 else None
+    return {"token": settings.hub_token or token, "proxy": settings.hub_proxy}

@@ -1,0 +1,18 @@
+---
+- name: Fetch | Download or copy the weights
+  npuops.ascend._fetch:
+    plan: "{{ __vllm_planned.plan }}"
+    scope: "{{ __vllm_scope | default('services') }}"
+  become: true
+
+- name: Fetch | Plan again, now that the weights can be read
+  npuops.ascend._plan:
+    scope: "{{ __vllm_scope | default('services') }}"
+    again: true
+  become: true
+  register: __vllm_planned
+
+- name: Fetch | Validate the host against the new plan
+  ansible.builtin.import_role:
+    name: npuops.ascend.npu_driver
+    tasks_from: require

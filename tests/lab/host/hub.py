@@ -1,0 +1,119 @@
+#!/usr/bin/python3
+"""A model hub for the real clients: Hugging Face's and ModelScope's read APIs over /srv/hub, on port 80.
+
+/srv/hub/<organization>/<name>/<revision>/ holds the files; `main` is also ModelScope's `master`. A repository with a
+file `token` beside its revisions needs that token. /srv/hub/rate limits each transfer, in bytes a second.
+It also answers as a proxy for any name. Every file sent is logged to /srv/hub/log.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import re
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from typing import Any
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+HUB = Path("/srv/hub")
+_ROUTES = {
+    "scope": r"/api/v1/models/([^/]+/[^/]+)(.*)",
+    "info": r"/api/models/([^/]+/[^/]+)(?:/revision/)?(.*)",
+    "resolve": r"/([^/]+/[^/]+)/resolve/(.*)",
+}
+
+
+def commit_of(folder: Path) -> str:
+    return hashlib.sha1(str(folder).encode()).hexdigest()
+
+
+def files_of(folder: Path) -> dict[str, Path]:
+    return {str(path.relative_to(folder)): path for path in sorted(folder.rglob("*")) if path.is_file()}
+
+
+def digest_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest() if path.stat().st_size < 2**30 else "0" * 64
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self) -> None:
+        url = urlsplit(self.path)
+        self.query = dict(parse_qsl(url.query))
+        for route, pattern in _ROUTES.items():
+            match = re.fullmatch(pattern, unquote(url.path))
+            if match:
+                self.repository = HUB / match[1]
+                token = self.repository / "token"
+                offered = self.headers.get("Authorization", "") + self.headers.get("Cookie", "")
+                if not self.repository.is_dir() or (token.exists() and token.read_text() not in offered):
+                    # Hugging Face does not tell strangers whether a repository exists.
+                    return self.reply({"Code": 404, "Message": "not found"}, 404 if route == "scope" else 401)
+                return getattr(self, route)(match[2])
+        return self.reply({}, 404)
+
+    do_HEAD = do_GET
+
+    def revision(self, name: str) -> Path | None:
+        name = "main" if name in ("", "master") else name
+        return next((each for each in self.repository.iterdir() if name in (each.name, commit_of(each))), None)
+
+    def info(self, name: str) -> None:
+        folder = self.revision(name)
+        if not folder:
+            return self.reply({"error": "Invalid rev id"}, 404)
+        siblings = [{"rfilename": path, "size": file.stat().st_size} for path, file in files_of(folder).items()]
+        return self.reply({"id": self.repository.name, "sha": commit_of(folder), "siblings": siblings})
+
+    def resolve(self, rest: str) -> None:
+        name, _slash, path = rest.partition("/")
+        folder = self.revision(name)
+        assert folder
+        self.send_file(folder / path, {"X-Repo-Commit": commit_of(folder), "ETag": f'"{digest_of(folder / path)}"'})
+
+    def scope(self, rest: str) -> None:
+        folder = self.revision(self.query.get("Revision", ""))
+        if not folder:
+            return self.reply({"Code": 404, "Message": "no such revision"}, 404)
+        if rest == "/repo":
+            return self.send_file(folder / self.query["FilePath"], {})
+        branches = [{"Revision": "master" if e.name == "main" else e.name, "CreatedAt": 0} for e in self.repository.iterdir()]
+        files = [
+            {"Name": file.name, "Path": path, "Type": "blob", "Size": file.stat().st_size, "Sha256": digest_of(file), "Revision": commit_of(folder)}
+            for path, file in files_of(folder).items()
+            if rest == "/repo/files" and path.startswith(self.query.get("Root", ""))
+        ]
+        data = {"RevisionMap": {"Branches": branches, "Tags": []}, "Files": files}
+        return self.reply({"Code": 200, "Success": True, "Data": data})
+
+    def reply(self, value: Any, status: int = 200) -> None:
+        body = json.dumps(value).encode()
+        self.send_response(status)
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body if self.command == "GET" else b"")
+
+    def send_file(self, path: Path, headers: dict[str, str]) -> None:
+        size = path.stat().st_size
+        asked = re.match(r"bytes=(\d+)-", self.headers.get("Range", ""))
+        start = int(asked[1]) if asked else 0
+        self.send_response(206 if asked else 200)
+        for name, value in {**headers, "Content-Length": size - start, "Content-Range": f"bytes {start}-{size - 1}/{size}"}.items():
+            self.send_header(name, str(value))
+        self.end_headers()
+        if self.command == "HEAD":
+            return
+        with (HUB / "log").open("a") as log:
+            print(path.relative_to(HUB), start, file=log)
+        with path.open("rb") as file:
+            file.seek(start)
+            while chunk := file.read(2**18):
+                self.wfile.write(chunk)
+                if (HUB / "rate").exists():
+                    time.sleep(len(chunk) / int((HUB / "rate").read_text()))
+
+
+if __name__ == "__main__":
+    ThreadingHTTPServer(("127.0.0.1", 80), Handler).serve_forever()
