@@ -53,3 +53,19 @@ def test_an_open_port_warns_without_a_key_and_when_it_cannot_be_reached(atlas, p
         atlas.run(f"iptables -D {rule}")
     assert "the controller cannot reach" in text
     assert "without a key" not in text
+
+
+def test_the_last_key_goes_only_with_a_proven_release(atlas, play):
+    play.ok("deploy", api_key=KEY, listen="0.0.0.0")
+    play.fails("deploy", env={"LAB_FAULT": "crash"})
+    assert (atlas.answers(), atlas.answers(key=KEY)) == (False, True)
+    play.ok("deploy")
+    assert atlas.answers()
+    assert play.ok("deploy").changed == 0
+    assert "it had an API key" in play.fails("rollback").text
+
+
+def test_a_bad_secret_variable_is_rolled_back(atlas, play):
+    play.ok("deploy", env={"HF_TOKEN": TOKEN})
+    assert "Rolled back" in play.fails("deploy", env={"HF_TOKEN": "revoked"}).text
+    assert atlas.environment()["HF_TOKEN"] == TOKEN

@@ -21,7 +21,9 @@ def test_real_vllm_serves_what_the_real_client_downloaded(fleet):
 @pytest.fixture
 def hub(atlas):
     atlas.run("systemctl is-active hub || systemd-run --unit=hub /opt/lab/hub.py")
-    atlas.run("rm -rf /srv/hub/Org /srv/hub/rate /home/weights/Org /home/weights/Tiny /home/weights/.Tiny*; : > /srv/hub/log")
+    atlas.run(
+        "rm -rf /srv/hub/Org /srv/hub/rate /home/weights/Org /home/weights/Tiny /home/weights/.Tiny*; : > /srv/hub/log"
+    )
     atlas.make_model("/srv/hub/Org/Tiny/main", "0.6B", gigabytes=0.03, shards=1)
     eventually(lambda: atlas.succeeds("curl -s 127.0.0.1"))
     return atlas

@@ -93,8 +93,9 @@ def test_the_proof_fits_the_model(atlas, play, name, options, route):
 
 
 def test_a_users_own_prompt_is_judged_without_a_restart(served, play):
-    assert play.ok("deploy", verify_prompts=[{"prompt": "1+1=?", "expect": 2}]).changed == 0
+    play.ok("deploy", verify_prompts=[{"prompt": "1+1=?", "expect": 2}])
     assert "lacks '3'" in play.fails("deploy", verify_prompts=[{"prompt": "1+1=?", "expect": 3}]).text
+    assert "1+1 = 2" in play.ok("start").text
     assert served.starts() == 1
 
 

@@ -16,10 +16,11 @@ def deployed(fleet):
 def test_it_fell_back_to_eager_mode_and_answers(deployed, play):
     assert "GRAPH MODE FAILED" in deployed.journal()
     assert "--enforce-eager" in deployed.argv()
+    running = deployed.container_id()
     run = play.ok("deploy", verify_prompts=[{"prompt": "What is 1 + 1?", "expect": 2}])
     assert "The capital of France is Paris" in run.text
     assert re.search(r"KV cache [\d,]+ tokens logged", run.text)
-    assert run.changed == 0
+    assert deployed.container_id() == running
 
 
 def test_every_route_that_vllm_lists_needs_the_key(deployed):

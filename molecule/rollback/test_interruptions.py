@@ -102,6 +102,21 @@ def test_a_power_cut_in_a_first_deploy_leaves_nothing_running_or_claimed(atlas, 
     play.ok("deploy")
 
 
+def test_a_supervisor_killed_in_a_first_deploy_leaves_no_container(atlas, play):
+    process = play.start("deploy", env={"LAB_SECONDS_PER_SHARD": 5})
+    reach(atlas, "loading")
+    atlas.run("systemctl kill -s KILL vllm-default")
+    assert "Nothing is left running" in play.finish(process).text
+    assert atlas.run("docker ps -aq") == ""
+
+
+def test_a_unit_that_systemd_starts_late_still_gets_its_trial(atlas, play):
+    slow = "[Unit]\nBefore=network-online.target\n[Service]\nType=oneshot\nExecStart=sleep 21\n"
+    atlas.write({"/etc/systemd/system/job-slow.service": slow})
+    atlas.run("systemctl daemon-reload; systemctl stop network-online.target; systemctl start --no-block job-slow")
+    assert play.ok("deploy").seconds > 17
+
+
 @pytest.fixture
 def cramped(atlas, play):
     atlas.run("mkdir /var/lib/npuops; mount -t tmpfs -o size=4m none /var/lib/npuops")

@@ -50,7 +50,9 @@ from ..module_utils._service.store import Store
 def fetch(options: dict[str, Any]) -> dict[str, Any]:
     step = Fetch(options["order"], Store().run)
     if options["script"]:
-        return step.begin(base64.b64decode(options["script"]).decode(), json.loads(base64.b64decode(options["secrets"])))
+        return step.begin(
+            base64.b64decode(options["script"]).decode(), json.loads(base64.b64decode(options["secrets"]))
+        )
     return step.follow(SLICE)
 
 

@@ -32,13 +32,17 @@ def look(action: Action, settings: Settings, with_models: bool = True, **more: A
     return {**action.call("_survey", wishes=wishes)["facts"], "salt": salt}
 
 
-def plan_from(settings: Settings, facts: dict[str, Any], scope: str = "services") -> tuple[dict[str, Any], dict[str, Any]]:
+def plan_from(
+    settings: Settings, facts: dict[str, Any], scope: str = "services"
+) -> tuple[dict[str, Any], dict[str, Any]]:
     facts, blockers = saved.apply(settings, facts)
     plan = (host_plan.plan_weights if scope == "weights" else host_plan.plan)(settings, facts, person(settings))
     return {**plan, "blockers": list(dict.fromkeys(blockers + plan["blockers"]))}, facts
 
 
-def make_plan(action: Action, settings: Settings, may_wait: bool, scope: str = "services") -> tuple[dict[str, Any], dict[str, Any]]:
+def make_plan(
+    action: Action, settings: Settings, may_wait: bool, scope: str = "services"
+) -> tuple[dict[str, Any], dict[str, Any]]:
     began = time.monotonic()
     waiting_for, said_at = None, 0.0
     while True:

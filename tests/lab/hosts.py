@@ -192,8 +192,8 @@ def _boot_one(
         },
         volumes=["/var/lib/docker"],
         host_config=host_config,
-        networking_config=client.api.create_networking_config(  # type: ignore[arg-type]
-            {ID: client.api.create_endpoint_config(ipv4_address=address)}
+        networking_config=client.api.create_networking_config(
+            {ID: client.api.create_endpoint_config(ipv4_address=address)}  # type: ignore[arg-type]
         ),
     )
     host = Host(client.containers.get(created["Id"]))

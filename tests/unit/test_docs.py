@@ -19,5 +19,11 @@ def test_pages_link_to_files_and_name_variables_that_exist(page):
     text = page.read_text()
     for link in re.findall(r"\]\((?!https?:|#)([^)#]+)", text):
         assert (page.parent / link).exists(), link
-    known = {*knowledge.variables(), *(role.name for role in ROOT.glob("roles/*")), "vllm_result", "vllm_containers", "vllm_weights"}
+    known = {
+        *knowledge.variables(),
+        *(role.name for role in ROOT.glob("roles/*")),
+        "vllm_result",
+        "vllm_containers",
+        "vllm_weights",
+    }
     assert set(re.findall(r"`(vllm_[a-z_]+)[`=:]", text)) - known == set()

@@ -243,3 +243,24 @@ def test_the_scripts_are_valid_shell(model, tmp_path, form):
             checker = ["shellcheck", "--severity=warning", "-"] if shutil.which("shellcheck") else ["bash", "-n"]
             checked = subprocess.run(checker, input=text, capture_output=True, text=True)
             assert checked.returncode == 0, checked.stdout + checked.stderr
+
+
+@pytest.mark.parametrize("fault", [{"used": 30000}, {"health": "Critical"}])
+def test_a_service_that_is_down_moves_off_a_card_that_went_bad(model, fault):
+    host = Host()
+    host.deploy(model())
+    host.board["chips"][0].update(fault)
+    assert host.service(model())["devices"] == [0]
+    host.services["default"]["status"] = {"phase": "waiting"}
+    assert host.service(model())["devices"] == [1]
+
+
+def test_nobody_is_killed_for_a_service_whose_port_is_taken(model):
+    assert refusal(Host().plan, model(), on_busy="kill", port=22).cause == "port_in_use"
+
+
+def test_the_temporary_folder_stays_writable_and_the_system_is_not_mounted(model):
+    plan = Host().plan(model(), args="--allowed-local-media-path /tmp --download-dir /usr")
+    mounts = {mount["target"]: mount["read_only"] for mount in plan["services"][0]["container"]["mounts"]}
+    assert (mounts["/tmp"], "/usr" in mounts) == (False, False)
+    assert "system folder /usr" in plan["warnings"][0]

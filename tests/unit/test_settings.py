@@ -52,6 +52,9 @@ def test_values_as_people_type_them(name, typed, meant):
         ("mode", "egaer", "Did you mean eager?"),
         ("args", "--a '{", "Check its quotes"),
         ("args", "--compilation-config {oops", "starts like JSON"),
+        ("args", "sysctl -w vm.swappiness=0\nvllm serve /m", "the command `sysctl`"),
+        ("args", "--ssl-keyfile /k.pem", "put a proxy in front"),
+        ("docker_args", "--env-file /x", "use vllm_env"),
         ("env", {"A B": 1}, "letters, digits"),
         ("image", "--privileged", "repository:tag"),
         ("docker_args", "--net=host", "set vllm_network"),
@@ -146,7 +149,7 @@ def test_written_flags_read_back(args):
 
 def test_secrets_leave_the_flags_and_variables():
     env = {"MODELSCOPE_API_TOKEN": "ms-1", "https_proxy": "http://me:pw@proxy:1", "TOKENIZERS_PARALLELISM": "false"}
-    found = service(args="--api-key sk-12345678 --hf-token hf_x", env=env, docker_args="-e AWS_SECRET_ACCESS_KEY=k")
+    found = service(args="--api-key sk-12345678 --hf-token hf_x", env=env, docker_args="-eAWS_SECRET_ACCESS_KEY=k")
     assert (found.args, found.env, found.api_key) == ({}, {"TOKENIZERS_PARALLELISM": "false"}, ["sk-12345678"])
     assert set(found.secret_env) == {"MODELSCOPE_API_TOKEN", "https_proxy", "HF_TOKEN", "AWS_SECRET_ACCESS_KEY"}
     assert found.docker_args.words == []
@@ -169,3 +172,22 @@ def test_what_stands_where_a_secret_would_is_hidden(text):
 def test_ordinary_flags_are_not_hidden():
     line = "--max-num-batched-tokens 8192 --tokenizer /x max_tokens=5"
     assert redact(line) == line
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "source atb/set_env.sh\nexport A=1 # note\nexport B='x;y'\nvllm serve /m --seed 3 | tee log",
+        "export A=1; B='x;y' vllm serve /m \\ # the seed\n --seed 3 >log &",
+        "export A=1 && export B=x\\;y\n--seed 3",
+    ],
+)
+def test_a_pasted_block_loses_nothing(script):
+    pasted = service(args=script)
+    assert (pasted.env, pasted.args) == ({"A": "1", "B": "x;y"}, {"seed": "3"})
+
+
+@pytest.mark.parametrize(("name", "chosen"), [("default", ["default"]), ("embed", ["embed"]), ("old", ["old"])])
+def test_vllm_name_reaches_that_service_alone(name, chosen):
+    variables = {"vllm_services": [{"model": "a"}, {"name": "embed", "model": "b"}], "vllm_name": name}
+    assert settings.names_to_operate_on(variables) == chosen

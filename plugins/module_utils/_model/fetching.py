@@ -108,4 +108,6 @@ class Fetch:
             with contextlib.suppress(OSError):
                 os.rmdir(os.path.dirname(self._staging.path()))  # the organization's folder, if nothing else is in it
         aftermath = self._order["not_found"] if self._part is None else "The next deploy resumes the download."
-        return AscendError("\n".join([f"{self._origin['repository']} could not be fetched.", *said, aftermath]), "fetch")
+        return AscendError(
+            "\n".join([f"{self._origin['repository']} could not be fetched.", *said, aftermath]), "fetch"
+        )

@@ -70,7 +70,9 @@ class Staging:
         for part in self._parts():
             target = os.path.join(os.path.realpath(self.destination), part).rstrip("/")
             if not os.path.exists(os.path.join(target, "config.json")):
-                sizes = {os.path.basename(p): size for p, size in self.files(part).items() if os.path.dirname(p) == part}
+                sizes = {
+                    os.path.basename(p): size for p, size in self.files(part).items() if os.path.dirname(p) == part
+                }
                 model = folder.read_for_serving(self.path("metadata", part))
                 model["problems"] = [each for each in model["problems"] if each["kind"] != "no_weights"]
                 variants.append({**model, **weights.from_listing(sizes), "path": target, "absent_part": part})

@@ -70,9 +70,12 @@ class EngineLog:
     def diagnosis(self) -> Diagnosis:
         return diagnose(self.lines())
 
-    def failed_in_graph_mode(self) -> bool:
-        """Whether eager mode stands a chance. A known cause that has nothing to do with graphs rules it out."""
+    def failed_in_graph_mode(self, stalled: bool = False) -> bool:
+        """Whether eager mode stands a chance: not after an unrelated cause, nor after a stop from outside."""
         found = self.diagnosis()
         if found.signature:
             return found.signature.graph or self.stage == CAPTURING
+        was_stopped = any("KeyboardInterrupt" in line for line in self.lines())  # how vLLM takes a TERM while starting
+        if was_stopped or not (found.line or self.doomed_at or stalled):
+            return False
         return found.in_graph_code or self.stage in (COMPILING, CAPTURING)

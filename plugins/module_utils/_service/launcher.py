@@ -39,11 +39,11 @@ class Launcher:
         say(event)
         self.report(events=[*self._status["events"][-19:], event])
 
-    def start(self, record: Record, patience: float | None) -> Record:
+    def start(self, record: Record, patience: float | None, secret_env: str = "env.sh") -> Record:
         """Returns the record, amended if it took eager mode. `patience` bounds the wait for the host."""
         while True:
             mode, *fallbacks = record["modes"]
-            environment = self._wait_for_host(record, patience)
+            environment = {**self._wait_for_host(record, patience), "NPUOPS_SECRET_ENV": secret_env}
             self.report(phase="starting", release=record["id"], mode=mode, detail="starting the engine")
             self.engine = engine = Engine(self.service, record, mode, environment)
             fault = self._wait_until_ready(engine)
@@ -52,7 +52,7 @@ class Launcher:
                 return record
             failure = self.describe_failure(fault)
             self.report(phase="stopping", detail=fault)
-            if not (fallbacks and engine.log.failed_in_graph_mode()):
+            if not (fallbacks and engine.log.failed_in_graph_mode(stalled=engine.wait(0) is None)):
                 raise AscendError(failure, "start_failed")
             self.announce(f"GRAPH MODE FAILED; trying eager mode, which is slower.\n{failure}")
             self.stop()

@@ -15,8 +15,10 @@ from .._errors import AscendError
 from .._files import make_directory, remove_file, write_atomically
 from .._model import weights
 from .._npu import inventory, occupancy
+from .._proof import checks
 from .._text import listing
 from . import gate
+from .engine import client_for
 from .runtimes import drop_unused_tags, runtime_of
 from .store import RUNNING_PHASES, Record, Service
 from .systemd import Unit
@@ -33,6 +35,7 @@ def deploy(service: Service, order: dict[str, Any]) -> dict[str, Any]:
         try:
             service.stage(order["record"]["id"], order["files"])
             _install(service, order)
+            new_secrets = service.stage_secret_env(order["secret_env"])
         except OSError as error:
             if not service.proven():
                 Unit(service).remove()
@@ -41,16 +44,22 @@ def deploy(service: Service, order: dict[str, Any]) -> dict[str, Any]:
             raise AscendError(f"{message} Free some space and deploy again.", "disk") from None
         runtime_of(service, order["record"]).preserve()
         _processes.end(order["kill"], KILL_GRACE)
-        return {**_file_trial(service, order["record"]), "warnings": warnings}
+        ticket = _file_trial(service, order["record"], new_secrets=new_secrets, drop_keys=not order["keys"])
+        return {**ticket, "warnings": warnings}
 
 
 def refresh(service: Service, order: dict[str, Any]) -> dict[str, Any]:
-    """Apply what needs no restart: keys, limits, the unit and the supervisor's code."""
+    """Apply what needs no restart: keys, limits, questions, the unit and the supervisor's code."""
+    running, questions = service.proven(), order["record"]["checks"]
+    if running and running["checks"] != questions and service.status().get("phase") == "serving":
+        # Questions that it cannot answer would fail every later start and rollback.
+        checks.prove(client_for(service, running), running["served_names"], questions)
     with service.store.lock():
         proven = _require_unchanged(service, order["base"])
         assert proven
         _install(service, order)
-        service.save({**proven, "limits": order["record"]["limits"]})
+        service.save({**proven, "limits": order["record"]["limits"], "checks": questions})
+        service.save_keys(order["keys"])
         Unit(service).set_enabled(True)
     return {}
 
@@ -65,6 +74,7 @@ def start(service: Service, _order: dict[str, Any]) -> dict[str, Any]:
             Unit(service).set_enabled(True)
             return {"await": "ready", "changed": changed}
         _require_room(service, record, [])
+        service.stage_secret_env(None)
         return _file_trial(service, record)
 
 
@@ -75,9 +85,12 @@ def roll_back(service: Service, _order: dict[str, Any]) -> dict[str, Any]:
             raise AscendError(f"The service {service.name} has no earlier release to go back to.", "absent")
         _require_unchanged(service, (service.proven() or {}).get("id"))
         lacking = _what_is_gone(service, record)
+        if record["guarded"] and not service.keys():
+            lacking = "it had an API key, and none is set now. Deploy its settings with vllm_api_key instead"
         if lacking:
             raise AscendError(f"Release {record['id']} cannot come back: {lacking}. Nothing was changed.", "gone")
         _require_room(service, record, [])
+        service.stage_secret_env(None)
         return _file_trial(service, record)
 
 
@@ -119,16 +132,17 @@ def _install(service: Service, order: dict[str, Any]) -> None:
     make_directory(service.path("cache"), 0o700)
     write_atomically(service.path("supervisor.pyz"), base64.b64decode(order["supervisor"]))
     Unit(service).install(order["unit"])
-    service.save_secrets(order["keys"], order["secret_env"])
+    # New keys count at once. The last one goes only with a proven release: the old one may be open to the network.
+    service.save_keys(order["keys"] or service.keys())
 
 
-def _file_trial(service: Service, record: Record) -> dict[str, Any]:
+def _file_trial(service: Service, record: Record, **changes: bool) -> dict[str, Any]:
     signal.signal(signal.SIGHUP, signal.SIG_IGN)  # a dropped connection must not part the two steps
     unit = Unit(service)
     was_running = bool(service.proven() and (service.status() or unit.is_enabled()))
     stamped = {**record, "deployed_at": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())}
     trial_id = uuid.uuid4().hex
-    service.touch_trial({"id": trial_id, "record": stamped, "was_running": was_running})
+    service.touch_trial({"id": trial_id, "record": stamped, "was_running": was_running, **changes})
     try:
         unit.restart()
     except AscendError:
@@ -167,7 +181,7 @@ def _require_room(service: Service, record: Record, doomed: list[dict[str, Any]]
     if any(_processes.start_time(each["pid"]) not in (None, each["started"]) for each in doomed):
         raise AscendError("A process that was to be ended has gone, and another has its pid.", "stale")
     own_port = proven["port"] if proven and service.status().get("phase") in RUNNING_PHASES else None
-    if record["port"] in _ports.listening() and record["port"] != own_port and not doomed:
+    if record["port"] in _ports.listening() and record["port"] != own_port:
         raise AscendError(f"Another program listens on port {record['port']}.", "stale")
 
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 import time
 from typing import Any, Callable
 
-from .store import Service, Store
+from .store import TRIAL_GRACE, Service, Store
+from .systemd import Unit
 from .trial import INTERRUPTED
 
 SLICE = 10
@@ -35,7 +36,10 @@ def _look(service: Service, ticket: dict[str, Any]) -> dict[str, Any]:
 
 
 def _trial_ending(service: Service, ticket: dict[str, Any]) -> dict[str, Any] | None:
-    if (service.live_trial() or {}).get("id") == ticket["trial"]:
+    trial = service.live_trial() or {}
+    if trial.get("id") == ticket["trial"]:
+        if time.time() - trial["touched"] > TRIAL_GRACE / 3 and not service.status() and Unit(service).is_queued():
+            service.touch_trial(trial)
         return None
     outcome = service.read_state("outcome")
     if outcome.get("trial") == ticket["trial"]:

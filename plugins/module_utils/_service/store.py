@@ -22,6 +22,7 @@ Record = Dict[str, Any]
 FORMAT = 1
 # How long a trial may lie with no supervisor alive, as between the old one's end and the new one's start.
 TRIAL_GRACE = 15
+TRIAL_ENV = "trial-env.sh"
 RUNNING_PHASES = ("starting", "serving", "stalled", "stopping")  # those in which an engine may exist
 
 
@@ -125,23 +126,33 @@ class Service:
         for link, release_id in links.items():
             remove_file(self.path(f".new-{link}"))
             os.symlink(os.path.join("releases", release_id), self.path(f".new-{link}"))
+        os.rename(self.path("secrets", TRIAL_ENV), self.path("secrets", "env.sh"))
         for link in reversed(list(links)):
             os.rename(self.path(f".new-{link}"), self.path(link))
         folder = os.open(self.home, os.O_RDONLY)
         os.fsync(folder)
         os.close(folder)
 
-    def save_secrets(self, keys: list[str], environment: dict[str, str]) -> None:
+    def save_keys(self, keys: list[str]) -> None:
+        self._save_secret("keys.json", secret_files(keys, {})["keys.json"])
+
+    def stage_secret_env(self, environment: dict[str, str] | None) -> bool:
+        """For the next trial; None is the proven one. Returns whether it differs from that."""
+        proven = read_text(self.path("secrets", "env.sh"))
+        staged = proven if environment is None else secret_files([], environment)["env.sh"]
+        self._save_secret(TRIAL_ENV, staged)
+        return staged != proven
+
+    def _save_secret(self, name: str, content: str) -> None:
         make_directory(self.path("secrets"), 0o700)
-        for name, content in secret_files(keys, environment).items():
-            write_atomically(self.path("secrets", name), content, 0o600)
+        write_atomically(self.path("secrets", name), content, 0o600)
 
     def keys(self) -> list[str]:
         return json.loads(read_text(self.path("secrets", "keys.json")) or "{}").get("keys", [])
 
     def secrets(self) -> list[str]:
         """Every value that must not reach a log. A very short one would only blot out parts of other words."""
-        words = shlex.split(read_text(self.path("secrets", "env.sh")))
+        words = shlex.split("".join(read_text(self.path("secrets", name)) for name in ("env.sh", TRIAL_ENV)))
         return self.keys() + [value for value in (word.partition("=")[2] for word in words) if len(value) >= 8]
 
     def read_state(self, name: str) -> dict[str, Any]:

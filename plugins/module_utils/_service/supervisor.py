@@ -81,6 +81,7 @@ class Supervisor:
             say(f"{summary}\nStarting again in {pause:g} s.")
             self._launcher.report(phase="crashed", detail=summary)
             self._launcher.stop()
+            housekeeping.tidy(self._service)
             time.sleep(pause)
             pause = min(pause * 2, _LONGEST_PAUSE)
 
@@ -142,6 +143,8 @@ class Supervisor:
         deadline = time.monotonic() + limit
         held = gate.survivors(record)
         while held and time.monotonic() < deadline:
+            if self._service.read_state("trial"):
+                return  # a deploy has come meanwhile, whose supervisor goes on waiting
             self._launcher.report(detail=f"waiting for the memory. {held}")
             time.sleep(0.3)
             held = gate.survivors(record)

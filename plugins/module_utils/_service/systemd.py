@@ -48,6 +48,13 @@ class Unit:
         if enabled != self.is_enabled():
             _systemctl("enable" if enabled else "disable", "--no-reload", self.name)
 
+    def is_queued(self) -> bool:
+        """Whether systemd has yet to start it, waiting for a unit that it comes after."""
+        return _command.run(["systemctl", "show", "--property=Job", "--value", self.name]).stdout.strip() not in (
+            "",
+            "0",
+        )
+
     def restart(self) -> None:
         _systemctl("restart", "--no-block", self.name)
 

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 from typing import Any
 
 from .._errors import AscendError
 from .launcher import Launcher
-from .store import Record
+from .runtimes import runtime_of
+from .store import TRIAL_ENV, Record
 from .systemd import Unit
 
 INTERRUPTED = (
@@ -19,7 +21,9 @@ def conduct(launcher: Launcher, trial: dict[str, Any]) -> bool:
     service = launcher.service
     launcher.report(trial=trial["id"])
     failure = INTERRUPTED
-    if not trial.get("begun"):
+    if trial.get("begun"):
+        runtime_of(service, trial["record"]).end()  # a supervisor that was killed leaves its engine running
+    else:
         service.touch_trial({**trial, "begun": True})
         try:
             proof = _prove_and_keep(launcher, {**trial["record"], "trial": trial["id"]})
@@ -28,11 +32,14 @@ def conduct(launcher: Launcher, trial: dict[str, Any]) -> bool:
         except OSError as error:
             failure = f"The release could not be started or saved: {error}. Check the disk with `df -h`."
         else:
+            if trial.get("drop_keys"):
+                with contextlib.suppress(OSError):  # the next deploy sees them, and tries again
+                    service.save_keys([])
             service.end_trial({"trial": trial["id"], "ok": True, **proof})
             return True
     proven = service.proven()
     resume = proven is not None and trial["was_running"]
-    if proven and resume and proven["id"] != trial["record"]["id"]:
+    if proven and resume and (proven["id"] != trial["record"]["id"] or trial.get("new_secrets")):
         launcher.announce(f"{failure}\nRolling back to release {proven['id']}.")
         launcher.stop()
         aftermath = _roll_back(launcher, proven)
@@ -45,7 +52,7 @@ def conduct(launcher: Launcher, trial: dict[str, Any]) -> bool:
 
 def _prove_and_keep(launcher: Launcher, record: Record) -> dict[str, Any]:
     service = launcher.service
-    record = launcher.start(record, record["limits"]["stop_timeout"])
+    record = launcher.start(record, record["limits"]["stop_timeout"], TRIAL_ENV)
     proof = launcher.prove(record)
     Unit(service).set_enabled(True)
     with service.store.lock():

@@ -7,6 +7,7 @@ from typing import Any
 
 from ...module_utils._npu import inventory, occupancy, selection
 from ...module_utils._npu.availability import with_claims
+from ...module_utils._service.store import RUNNING_PHASES
 
 
 @dataclass
@@ -37,7 +38,11 @@ class Cards:
             if card["index"] in owners:
                 # Without access to Docker, no holder can be told from the service's own.
                 strangers = [] if "error" in facts["docker"] else occupancy.foreign_holders(card, owners[card["index"]])
+                owner = owners[card["index"]]
+                at_work = facts["services"][owner]["status"].get("phase") in RUNNING_PHASES
                 if not strangers:
+                    # With its owner down, what is wrong with a card is not the owner's doing.
+                    busy += [card] * (not at_work and not card["holders"])
                     continue
                 card = {
                     **card,

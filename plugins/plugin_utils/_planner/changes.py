@@ -37,7 +37,7 @@ def order_for(draft: Draft, settings: ServiceSettings, facts: dict[str, Any], pe
         secrets
         or unit != state["unit"]
         or not state["enabled"]
-        or record["limits"] != proven["limits"]
+        or any(record[key] != proven[key] for key in ("limits", "checks"))
         or state["supervisor"] != hashlib.sha256(_bundle.supervisor()).hexdigest()
     )
     if state["guarded"] and not settings.api_key:

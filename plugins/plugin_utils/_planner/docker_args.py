@@ -24,6 +24,7 @@ _DECIDED_ELSEWHERE = {
         "-i",
     ): "the service manages its container",
     ("--net", "--network"): "set vllm_network",
+    ("--env-file",): "`docker inspect` would show its values; use vllm_env",
     ("--entrypoint",): "the container runs the release's launch script",
 }
 _READ_HERE = ("-v", "--volume", "-e", "--env", "--device")
@@ -63,7 +64,7 @@ def parse(given: Any) -> DockerArgs:
     parsed = DockerArgs()
     while words:
         word = words.pop(0)
-        flag, equals, value = word.partition("=")
+        flag, equals, value = (word[:2], "=", word[2:]) if re.match(r"-[ev][^=]", word) else word.partition("=")
         for flags, advice in _DECIDED_ELSEWHERE.items():
             if flag in flags:
                 raise AscendError(f"{_NAME} may not have {flag}: {advice}.", "bad_input")

@@ -52,9 +52,12 @@ def flag_mounts(settings: ServiceSettings, found: dict[str, Any], notes: Notes) 
         if any(f"{path}/".startswith(f"{mount.target}/") for mount in settings.mounts):
             continue
         if facts and not _SYSTEM_FOLDER.fullmatch(facts["path"]):
-            mounts.append(Mount(facts["path"], facts["path"], flag not in table("vllm")["written_paths"]))
+            written = flag in table("vllm")["written_paths"] or facts["path"] in ("/tmp", "/var/tmp")
+            mounts.append(Mount(facts["path"], facts["path"], read_only=not written))
             mounts += [Mount(target, target) for target in facts["link_targets"]]
             notes.because(f"mount {facts['path']}", f"--{flag} names it")
-        elif not facts and flag in table("vllm")["read_paths"]:
+        elif facts:
+            notes.warnings.append(f"--{flag} names the system folder {path}, which is not mounted. See vllm_mounts.")
+        elif flag in table("vllm")["read_paths"]:
             notes.warnings.append(f"--{flag} names {path}, which is not on the host. It has to be in the image.")
     return mounts

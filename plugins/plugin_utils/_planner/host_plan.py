@@ -158,7 +158,9 @@ class _HostPlanner:
         notes, proven = Notes(service.force), self._facts["services"][service.name]["proven"] or {}
         image = images.Chooser(service, self._facts, notes).choose(proven.get("image"), lambda _release: True)
         self.pulls.update([] if image.details else [image.reference])
-        self.blockers += driver.blockers(self._facts["npus"]["form_factor"], _missing_files(self._settings, self._facts))
+        self.blockers += driver.blockers(
+            self._facts["npus"]["form_factor"], _missing_files(self._settings, self._facts)
+        )
         self.blockers += notes.blockers
         sources = listing((url for _kind, url in self._add_fetch(service, None, image.reference)["sources"]), "or")
         why = f"{service.model} is not on the host; it is planned once {sources} has listed it"

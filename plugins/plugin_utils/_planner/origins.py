@@ -29,7 +29,7 @@ def origin_of(settings: ServiceSettings) -> dict[str, Any] | None:
     suffix = f"@{revision.replace('/', '-')}" if revision else ""
     is_path = model.startswith(("/", "~"))
     # A mirror has the hub's own files, so a download may go on through another.
-    identity = [[each if each in HUBS else url for each, url in sources], model, revision]
+    identity: list[Any] = [[each if each in HUBS else url for each, url in sources], model, revision]
     if kind == "controller" and os.path.isdir(sources[0][1]):
         identity.append(_stat_files(sources[0][1]))
     return {

@@ -20,8 +20,7 @@ Args = dict[str, Any]
 _NAME = "vllm_args"
 _FLAG = re.compile(r"--?[A-Za-z][\w.+-]*(=.*)?", re.DOTALL)
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL | re.ASCII)
-_LAUNCHER_WORD = re.compile(r"export|nohup|env|vllm|serve|python[\d.]*|-m|vllm\.entrypoints\.[\w.]+|&&|;")
-_SHELL_SYNTAX = re.compile(r"\d?>>?(?:&\d|[\w./-]*)|&>?|\|")
+_LAUNCHER_WORD = re.compile(r"export|nohup|env|vllm|serve|python[\d.]*|-m|vllm\.entrypoints\.[\w.]+")
 
 
 def parse(given: Any) -> tuple[Args, dict[str, str]]:
@@ -30,10 +29,26 @@ def parse(given: Any) -> tuple[Args, dict[str, str]]:
     if isinstance(given, dict):
         return _collect(list(given.items())), {}
     if isinstance(given, str):
-        return _parse_words(values.words(_NAME, given))
+        return _parse_words(_words_of_script(given))
     if not isinstance(given, list):
         raise values.bad(_NAME, given, "It must be a mapping, a list or a line of flags.")
     return _parse_words([word for item in given for word in _words_of_item(item)])
+
+
+def _words_of_script(script: str) -> list[str]:
+    """Its assignments, then its one command. Anything else would be silently left undone, so it is refused."""
+    assignments: list[str] = []
+    command: list[str] = []
+    for words in values.commands(_NAME, script):
+        rest = [word for word in words if word != "export" and not _ASSIGNMENT.fullmatch(word)]
+        if not rest:
+            assignments += words
+        elif words[0].startswith("-") or (not command and _LAUNCHER_WORD.fullmatch(rest[0])):
+            command += words
+        elif words[0] != "tee" and not (words[0] in ("source", ".") and words[-1].endswith("/set_env.sh")):
+            advice = "Keep `export` lines and one `vllm serve`, or its flags alone; nothing else is run."
+            raise AscendError(f"{_NAME} has the command `{rest[0][:40]}`. {advice}", "bad_input")
+    return assignments + command
 
 
 def _words_of_item(item: Any) -> list[str]:
@@ -54,8 +69,6 @@ def _parse_words(words: list[str]) -> tuple[Args, dict[str, str]]:
         assignment = _ASSIGNMENT.fullmatch(word)
         if not flags and _LAUNCHER_WORD.fullmatch(word):
             continue
-        if _SHELL_SYNTAX.fullmatch(word):
-            break
         if re.fullmatch(r"-O\d", word):
             flags.append(("optimization-level", [word[2:]]))
         elif _FLAG.fullmatch(word):

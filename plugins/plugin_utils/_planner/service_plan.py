@@ -75,7 +75,9 @@ class ServicePlanner:
         }
         files = self._files(model, commands, env, box, basis)
         record = self._record(placement, image, commands, env, box, basis)
-        return Draft({**record, "id": digest(files)}, files, placement.victims, self._notes, model.files.get("absent_part"))
+        return Draft(
+            {**record, "id": digest(files)}, files, placement.victims, self._notes, model.files.get("absent_part")
+        )
 
     def _models(self) -> list[Model]:
         settings = self._settings
@@ -126,7 +128,7 @@ class ServicePlanner:
         listening = set(self._facts["host"]["listening"]) - ({kept} if running else set())
         free = next(port for port in range(FIRST_PORT, 65536) if port not in listening and port not in self._ports)
         port = settings.port or kept or free
-        if port in self._ports or (port in listening and settings.on_busy != "kill"):
+        if port in self._ports or port in listening:
             holder = f"the service {self._ports[port]}" if port in self._ports else "another program (see `ss -ltnp`)"
             raise AscendError(f"Port {port} is in use by {holder}. Set vllm_port; {free} is free.", "port_in_use")
         self._notes.because(
@@ -300,6 +302,7 @@ class ServicePlanner:
             "npu_smi": self._npus["npu_smi"],
             "cards": [inventory.identity(device) for device in self._chosen(placement)],
             "listen": settings.listen,
+            "guarded": bool(settings.api_key),
             "port": box.port,
             "ports": self._claimed_ports(box.port, env),
             "served_names": settings.served_names,

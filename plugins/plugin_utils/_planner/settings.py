@@ -95,12 +95,14 @@ def read(variables: Mapping[str, Any]) -> Settings:
     """`variables` holds those of the known names that are defined, as plain values."""
     flat = {name.removeprefix(PREFIX): value for name, value in variables.items() if _is_set(value)}
     entries = values.items("vllm_services", flat["services"]) if "services" in flat else [{}]
-    services = [_service({**flat, **_entry(entry)}) for entry in entries]
+    # Among several services, vllm_name picks one; it names only a lone one.
+    defaults = {**flat, "name": None} if len(entries) > 1 else flat
+    services = [_service({**defaults, **_entry(entry)}) for entry in entries]
     names = [service.name for service in services]
     for name in names:
         if names.count(name) > 1:
             raise AscendError(f"Two of vllm_services are called {name}. Give each its own `name`.", "bad_input")
-    if "name" in flat and all("name" in _entry(entry) for entry in entries):
+    if "name" in flat:
         services = [service for service in services if service.name == _value("name", flat)]
     return Settings(services, names, **{key: _value(key, flat) for key in _HOST_KEYS})
 
@@ -155,6 +157,12 @@ def _service(given: Mapping[str, Any]) -> ServiceSettings:
     for flag, key in {"host": "listen", "port": "port", "served-model-name": "served_name"}.items():
         if args.get(flag) is not None:
             fields[key] = _READERS[key](f"--{flag} in vllm_args", args.pop(flag))
+    for flag in ("ssl-keyfile", "ssl-certfile", "uds", "grpc"):
+        if args.get(flag):
+            advice = (
+                "The service is proven over plain HTTP on a TCP port; put a proxy in front of it for anything else."
+            )
+            raise AscendError(f"vllm_args may not have --{flag}. {advice}", "bad_input")
     pasted_model = args.pop("model", None)
     if pasted_model and not fields["model"]:
         fields["model"] = _model("The model in vllm_args", pasted_model)
@@ -295,7 +303,9 @@ _READERS: dict[str, Callable[[str, Any], Any]] = {
     "verify_url": _url,
     "hub_url": lambda name, value: _url(name, value, "https"),
     "hub_token": lambda name, value: _keys(name, [value])[0],
-    "model_revision": lambda name, value: values.matching(name, _not_a_number(name, value), r"\w[\w./-]*", "Write a branch, tag or commit."),
+    "model_revision": lambda name, value: values.matching(
+        name, _not_a_number(name, value), r"\w[\w./-]*", "Write a branch, tag or commit."
+    ),
     "model_dir": lambda name, value: values.matching(name, value, r"(?s)[/~].*", "Write a full path.").rstrip("/"),
     "api_key": _keys,
     "model_paths": lambda name, value: [values.text(name, each) for each in values.items(name, value, ",")],

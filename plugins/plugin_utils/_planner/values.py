@@ -18,6 +18,18 @@ from ...module_utils._text import listing, redact, shorten
 
 TRUE, FALSE = ("true", "yes", "on", "y", "1"), ("false", "no", "off", "n", "0")
 _MAX_STRUCTURED_TEXT = 100_000
+_SHELL_TOKEN = re.compile(
+    r"""
+    (?P<blank> \\[ \t]*(?:[ \t]\#[^\n]*)?(?:\n|$)    # a continued line, even with a comment behind it
+             | (?<=[ ])\\[ ](?=\s*-)                   # the same, pasted onto one line
+             | (?<!\S)\#[^\n]*                         # a comment
+             | (?<!\S)[\d&]?>>?(?:&\d|[ ]*[^\s;&|]+)   # a redirection
+    )
+    | (?P<end> [\n;|] | &&?(?!\S) )
+    | '[^']*' | "(?:\\.|[^"\\])*" | \\. | .
+    """,
+    re.VERBOSE | re.DOTALL,
+)
 
 
 def bad(name: str, value: Any, advice: str) -> AscendError:
@@ -104,11 +116,20 @@ def items(name: str, value: Any, separator: str | None = None) -> list[Any]:
     return [value]
 
 
-def words(name: str, line: str) -> list[str]:
-    """Split a pasted command as a shell would, expanding nothing."""
-    line = re.sub(r"\\[ \t]*(?:#[^\n]*)?\r?\n|\\[ \t]*$|(?<= )\\ (?=\s*-)", " ", line.replace("\u00a0", " "))
-    line = re.sub(r"(?m)^\s*#.*$", "", line)
+def commands(name: str, script: str) -> list[list[str]]:
+    """Split pasted shell text into commands and those into words, as a shell would, expanding nothing."""
+    script = re.sub(r"(?<!\S)[–—](?=[a-z])", "--", script.replace("\u00a0", " ").replace("\r\n", "\n"))
+    texts = [""]
+    for token in _SHELL_TOKEN.finditer(script):
+        if token.lastgroup == "end":
+            texts.append("")
+        else:
+            texts[-1] += " " if token.lastgroup == "blank" else token.group()
     try:
-        return shlex.split(re.sub(r"(?<!\S)[–—](?=[a-z])", "--", line))
+        return [command for command in map(shlex.split, texts) if command]
     except ValueError as error:
         raise AscendError(f"{name} cannot be split into words: {error}. Check its quotes.", "bad_input") from None
+
+
+def words(name: str, line: str) -> list[str]:
+    return [word for command in commands(name, line) for word in command]

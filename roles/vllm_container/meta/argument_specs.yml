@@ -11,6 +11,12 @@ argument_specs:
     options:
       vllm_model: {type: raw, description: As in the role C(npuops.ascend.vllm).}
       vllm_model_paths: {type: raw, description: As in the role C(npuops.ascend.vllm).}
+      vllm_model_source: {type: raw, description: As in the role C(npuops.ascend.vllm).}
+      vllm_model_revision: {type: raw, description: As in the role C(npuops.ascend.vllm).}
+      vllm_model_dir: {type: raw, description: As in the role C(npuops.ascend.vllm).}
+      vllm_hub_url: {type: raw, description: As in the role C(npuops.ascend.vllm).}
+      vllm_hub_token: {type: raw, no_log: true, description: As in the role C(npuops.ascend.vllm).}
+      vllm_hub_proxy: {type: raw, no_log: true, description: As in the role C(npuops.ascend.vllm).}
       vllm_name: {type: raw, description: As in the role C(npuops.ascend.vllm).}
       vllm_served_name: {type: raw, description: As in the role C(npuops.ascend.vllm).}
       vllm_state: {type: raw, description: As in the role C(npuops.ascend.vllm).}

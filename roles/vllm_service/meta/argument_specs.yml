@@ -6,10 +6,16 @@ argument_specs:
     description:
       - >-
         Plans, writes the release and its unit, switches to it, proves it, and rolls back if that fails.
-        The image must be on the host.
+        The image and the weights must be on the host.
     options:
       vllm_model: {type: raw, description: As in the role C(npuops.ascend.vllm).}
       vllm_model_paths: {type: raw, description: As in the role C(npuops.ascend.vllm).}
+      vllm_model_source: {type: raw, description: As in the role C(npuops.ascend.vllm).}
+      vllm_model_revision: {type: raw, description: As in the role C(npuops.ascend.vllm).}
+      vllm_model_dir: {type: raw, description: As in the role C(npuops.ascend.vllm).}
+      vllm_hub_url: {type: raw, description: As in the role C(npuops.ascend.vllm).}
+      vllm_hub_token: {type: raw, no_log: true, description: As in the role C(npuops.ascend.vllm).}
+      vllm_hub_proxy: {type: raw, no_log: true, description: As in the role C(npuops.ascend.vllm).}
       vllm_name: {type: raw, description: As in the role C(npuops.ascend.vllm).}
       vllm_served_name: {type: raw, description: As in the role C(npuops.ascend.vllm).}
       vllm_state: {type: raw, description: As in the role C(npuops.ascend.vllm).}

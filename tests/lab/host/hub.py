@@ -79,9 +79,18 @@ class Handler(BaseHTTPRequestHandler):
             return self.reply({"Code": 404, "Message": "no such revision"}, 404)
         if rest == "/repo":
             return self.send_file(folder / self.query["FilePath"], {})
-        branches = [{"Revision": "master" if e.name == "main" else e.name, "CreatedAt": 0} for e in self.repository.iterdir()]
+        branches = [
+            {"Revision": "master" if e.name == "main" else e.name, "CreatedAt": 0} for e in self.repository.iterdir()
+        ]
         files = [
-            {"Name": file.name, "Path": path, "Type": "blob", "Size": file.stat().st_size, "Sha256": digest_of(file), "Revision": commit_of(folder)}
+            {
+                "Name": file.name,
+                "Path": path,
+                "Type": "blob",
+                "Size": file.stat().st_size,
+                "Sha256": digest_of(file),
+                "Revision": commit_of(folder),
+            }
             for path, file in files_of(folder).items()
             if rest == "/repo/files" and path.startswith(self.query.get("Root", ""))
         ]
@@ -100,7 +109,11 @@ class Handler(BaseHTTPRequestHandler):
         asked = re.match(r"bytes=(\d+)-", self.headers.get("Range", ""))
         start = int(asked[1]) if asked else 0
         self.send_response(206 if asked else 200)
-        for name, value in {**headers, "Content-Length": size - start, "Content-Range": f"bytes {start}-{size - 1}/{size}"}.items():
+        for name, value in {
+            **headers,
+            "Content-Length": size - start,
+            "Content-Range": f"bytes {start}-{size - 1}/{size}",
+        }.items():
             self.send_header(name, str(value))
         self.end_headers()
         if self.command == "HEAD":

@@ -40,6 +40,7 @@ def _check_flags(args: argparse.Namespace, config: dict[str, Any], layout: str) 
             args.quantization not in (None, "ascend"),
             f"ValueError: {args.quantization} quantization is currently not supported in npu.",
         ),
+        (os.environ.get("HF_TOKEN") == "revoked", "OSError: 401 Client Error: Invalid credentials"),
         (method in ("awq", "gptq"), f"ValueError: {method} quantization is currently not supported in npu."),
         (described and not args.quantization, "KeyError: 'layers.0.self_attn.qkv_proj.deq_scale'"),
         (heads % tp, "ValueError: Total number of attention heads must be divisible by tensor parallel size."),

@@ -1,0 +1,57 @@
+---
+# Derived from roles/vllm/meta/argument_specs.yml by `make docs`.
+argument_specs:
+  main:
+    short_description: Find a model on the host, or download or copy it there
+    description:
+      - >-
+        Finds the model on the host, or fetches it there, whether or not the cards are free.
+        Leaves C(vllm_weights), which maps each service's name to its model's folder.
+    options:
+      vllm_model: {type: raw, description: As in the role C(npuops.ascend.vllm).}
+      vllm_model_paths: {type: raw, description: As in the role C(npuops.ascend.vllm).}
+      vllm_model_source: {type: raw, description: As in the role C(npuops.ascend.vllm).}
+      vllm_model_revision: {type: raw, description: As in the role C(npuops.ascend.vllm).}
+      vllm_model_dir: {type: raw, description: As in the role C(npuops.ascend.vllm).}
+      vllm_hub_url: {type: raw, description: As in the role C(npuops.ascend.vllm).}
+      vllm_hub_token: {type: raw, no_log: true, description: As in the role C(npuops.ascend.vllm).}
+      vllm_hub_proxy: {type: raw, no_log: true, description: As in the role C(npuops.ascend.vllm).}
+      vllm_name: {type: raw, description: As in the role C(npuops.ascend.vllm).}
+      vllm_served_name: {type: raw, description: As in the role C(npuops.ascend.vllm).}
+      vllm_state: {type: raw, description: As in the role C(npuops.ascend.vllm).}
+      vllm_services: {type: raw, description: As in the role C(npuops.ascend.vllm).}
+      vllm_listen: {type: raw, description: As in the role C(npuops.ascend.vllm).}
+      vllm_port: {type: raw, description: As in the role C(npuops.ascend.vllm).}
+      vllm_api_key: {type: raw, no_log: true, description: As in the role C(npuops.ascend.vllm).}
+      vllm_devices: {type: raw, description: As in the role C(npuops.ascend.vllm).}
+      vllm_context: {type: raw, description: As in the role C(npuops.ascend.vllm).}
+      vllm_concurrency: {type: raw, description: As in the role C(npuops.ascend.vllm).}
+      vllm_on_busy: {type: raw, description: As in the role C(npuops.ascend.vllm).}
+      vllm_busy_timeout: {type: raw, description: As in the role C(npuops.ascend.vllm).}
+      vllm_kill_pids: {type: raw, description: As in the role C(npuops.ascend.vllm).}
+      vllm_runtime: {type: raw, description: As in the role C(npuops.ascend.vllm).}
+      vllm_engine: {type: raw, description: As in the role C(npuops.ascend.vllm).}
+      vllm_version: {type: raw, description: As in the role C(npuops.ascend.vllm).}
+      vllm_image: {type: raw, description: As in the role C(npuops.ascend.vllm).}
+      vllm_image_os: {type: raw, description: As in the role C(npuops.ascend.vllm).}
+      vllm_image_repository: {type: raw, description: As in the role C(npuops.ascend.vllm).}
+      vllm_network: {type: raw, description: As in the role C(npuops.ascend.vllm).}
+      vllm_mounts: {type: raw, description: As in the role C(npuops.ascend.vllm).}
+      vllm_docker_args: {type: raw, description: As in the role C(npuops.ascend.vllm).}
+      vllm_mode: {type: raw, description: As in the role C(npuops.ascend.vllm).}
+      vllm_tools: {type: raw, description: As in the role C(npuops.ascend.vllm).}
+      vllm_args: {type: raw, description: As in the role C(npuops.ascend.vllm).}
+      vllm_env: {type: raw, description: As in the role C(npuops.ascend.vllm).}
+      vllm_verify: {type: raw, description: As in the role C(npuops.ascend.vllm).}
+      vllm_verify_prompts: {type: raw, description: As in the role C(npuops.ascend.vllm).}
+      vllm_stall_timeout: {type: raw, description: As in the role C(npuops.ascend.vllm).}
+      vllm_stop_timeout: {type: raw, description: As in the role C(npuops.ascend.vllm).}
+      vllm_watchdog: {type: raw, description: As in the role C(npuops.ascend.vllm).}
+      vllm_force: {type: raw, description: As in the role C(npuops.ascend.vllm).}
+      vllm_replace: {type: raw, description: As in the role C(npuops.ascend.vllm).}
+      vllm_owner: {type: raw, description: As in the role C(npuops.ascend.vllm).}
+      vllm_confirm: {type: raw, description: As in the role C(npuops.ascend.vllm).}
+      vllm_npu_smi: {type: raw, description: As in the role C(npuops.ascend.vllm).}
+      vllm_plan_dir: {type: raw, description: As in the role C(npuops.ascend.vllm).}
+      vllm_plan_npu_smi: {type: raw, description: As in the role C(npuops.ascend.vllm).}
+      vllm_plan_config: {type: raw, description: As in the role C(npuops.ascend.vllm).}
