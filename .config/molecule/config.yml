@@ -29,6 +29,6 @@ verifier:
   options:
     v: true
     tb: short
-    durations: 5
+    durations: "5"
 scenario:
   test_sequence: [destroy, create, converge, idempotence, verify, destroy]

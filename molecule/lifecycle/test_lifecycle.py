@@ -1,5 +1,4 @@
 import subprocess
-import time
 
 import pytest
 
@@ -120,20 +119,6 @@ def test_all_that_is_missing_is_reported_at_once_and_nothing_is_created(atlas, p
 
 def test_noise_under_http_200_fails(atlas, play):
     assert "is noise" in play.fails("deploy", env={"LAB_FAULT": "noise"}).text
-
-
-def test_a_death_while_starting_is_reported_within_seconds_with_the_log(atlas, play):
-    process = play.start("deploy", env={"LAB_FAULT": "crash", "LAB_SECONDS_PER_SHARD": 0.5})
-    output = ""
-    while "The log's last lines" not in output:
-        line = process.stdout.readline()
-        assert line, output
-        output += line
-    reported = time.time()
-    run = play.finish(process)
-    assert run.status != 0
-    assert "First error: RuntimeError: the stand-in was told to crash" in output
-    assert reported - atlas.last_exit() < 2
 
 
 def test_probes_ignore_the_hosts_proxy(atlas, play):

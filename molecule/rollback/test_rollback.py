@@ -31,16 +31,6 @@ def test_a_failed_start_is_diagnosed_rolled_back_and_logged(served, play):
     assert play.ok("deploy").changed == 0
 
 
-def test_the_cause_is_shown_before_a_slow_rollback_ends(atlas, play):
-    play.ok("deploy", env={"LAB_SECONDS_PER_SHARD": 1.2})
-    process = play.start("deploy", env=OUT_OF_MEMORY)
-    next(line for line in process.stdout if "Cause: the card ran out of memory" in line)
-    shown = time.time()
-    assert play.finish(process).status != 0
-    assert time.time() - shown > 4
-    assert shown - atlas.last_exit() < 3
-
-
 @pytest.mark.parametrize(("fault", "said"), [("noise", "is noise"), ("null_tool", "tool call is malformed")])
 def test_a_moved_tag_that_answers_badly_is_rolled_back(atlas, play, fault, said):
     atlas.run(f"docker tag {IMAGE} team/vllm:latest")

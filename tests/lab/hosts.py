@@ -115,12 +115,22 @@ def remove(client: docker.DockerClient, group: str | None = None) -> None:
         host.container.remove(force=True, v=True)
 
 
-def boot(group: str, specs: list[Spec]) -> list[Host]:
-    """Replaces the group's hosts."""
-    client = machine.engine()
+def prepare_access(client: docker.DockerClient) -> None:
+    """The SSH key, and the network. Docker allows fixed addresses only in a subnet that was named."""
     STATE.mkdir(exist_ok=True)
     if not KEY.exists():
         machine.run(machine.require("ssh-keygen", "openssh-client"), "-q", "-t", "ed25519", "-N", "", "-f", KEY)
+    if not client.networks.list(names=[ID]):
+        trial = client.networks.create(ID, internal=True)
+        pool = docker.types.IPAMPool(subnet=trial.attrs["IPAM"]["Config"][0]["Subnet"])
+        trial.remove()
+        client.networks.create(ID, internal=True, ipam=docker.types.IPAMConfig(pool_configs=[pool]))
+
+
+def boot(group: str, specs: list[Spec]) -> list[Host]:
+    """Replaces the group's hosts."""
+    client = machine.engine()
+    prepare_access(client)
     remove(client, group)
     addresses = dict(zip(specs, _free_addresses(client, len(specs)), strict=True))
     host_image = images.host(client)
@@ -132,12 +142,7 @@ def boot(group: str, specs: list[Spec]) -> list[Host]:
 
 
 def _free_addresses(client: docker.DockerClient, count: int) -> list[str]:
-    """Fixed ones, so that a reboot changes none. Docker allows those only in a subnet that was named."""
-    if not client.networks.list(names=[ID]):
-        trial = client.networks.create(ID, internal=True)
-        pool = docker.types.IPAMPool(subnet=trial.attrs["IPAM"]["Config"][0]["Subnet"])
-        trial.remove()
-        client.networks.create(ID, internal=True, ipam=docker.types.IPAMConfig(pool_configs=[pool]))
+    """Fixed ones, so that a reboot changes none."""
     subnet = ipaddress.ip_network(client.networks.get(ID).attrs["IPAM"]["Config"][0]["Subnet"])
     taken = {host.address for host in find(client)}
     return random.sample([each for each in map(str, list(subnet.hosts())[1:]) if each not in taken], count)

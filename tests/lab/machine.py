@@ -29,13 +29,17 @@ class LabError(Exception):
 
 
 @contextlib.contextmanager
-def step(what: str) -> Iterator[None]:
+def step(what: str, every: float = 15) -> Iterator[None]:
     """Say what takes long, and keep saying so."""
     began, done = time.monotonic(), threading.Event()
 
     def tick() -> None:
-        while not done.wait(15):
-            print(f"lab:   still at it ({time.monotonic() - began:.0f} s)", file=sys.stderr, flush=True)
+        while not done.wait(every):
+            print(
+                f"lab:   still at it: {what.split(' (')[0]} ({time.monotonic() - began:.0f} s)",
+                file=sys.stderr,
+                flush=True,
+            )
 
     print(f"lab: {what}", file=sys.stderr, flush=True)
     threading.Thread(target=tick, daemon=True).start()

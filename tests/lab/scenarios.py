@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import concurrent.futures
 import os
 import subprocess
 import time
@@ -10,7 +11,10 @@ import time
 import yaml
 
 from . import hosts, images, machine, real_vllm
-from .machine import ROOT, LabError, tool
+from .machine import ROOT, LabError, step, tool
+
+_TIMED = ("reaction",)  # it measures seconds, so it has the machine to itself
+_LONG = ("day_two", "download", "rollback")  # started first, so that the two lanes end together
 
 
 def _prepare(names: list[str]) -> None:
@@ -18,6 +22,7 @@ def _prepare(names: list[str]) -> None:
     client = machine.engine()
     images.host(client)
     images.real(client)
+    hosts.prepare_access(client)
     for name in names:
         inventory = yaml.safe_load((ROOT / "molecule" / name / "inventory.yml").read_text())
         for model in {
@@ -28,22 +33,32 @@ def _prepare(names: list[str]) -> None:
             real_vllm.download(model)
 
 
+def _run(name: str, quietly: bool) -> tuple[int, float]:
+    """Output of scenarios that run side by side is printed whole, at their end."""
+    began = time.monotonic()
+    command = [tool("molecule"), "--base-config", f"{ROOT}/.config/molecule/config.yml", "test", "--no-command-borders"]
+    output = subprocess.PIPE if quietly else None
+    with step(f"scenario {name}", every=120):
+        done = subprocess.run(
+            [*command, "-s", name], cwd=ROOT, stdin=subprocess.DEVNULL, stdout=output, stderr=subprocess.STDOUT
+        )
+    print((done.stdout or b"").decode(errors="replace"), flush=True)
+    hosts.remove(machine.engine(), name)
+    return done.returncode, time.monotonic() - began
+
+
 def scenarios(options: argparse.Namespace) -> None:
     known = sorted(path.parent.name for path in ROOT.glob("molecule/*/molecule.yml"))
     if not set(options.names) <= set(known):
         raise LabError(f"SCENARIO must be one of: {', '.join(known)}.")
     was_running = machine.running_engine() is not None
-    results = {}
+    alone = [name for name in options.names if name in _TIMED or len(options.names) == 1]
+    together = sorted(set(options.names) - set(alone), key=lambda name: (name not in _LONG, name))
     try:
         _prepare(options.names)
-        for name in options.names:
-            began = time.monotonic()
-            molecule = [tool("molecule"), "--base-config", f"{ROOT}/.config/molecule/config.yml"]
-            status = subprocess.run(
-                [*molecule, "test", "--no-command-borders", "-s", name], cwd=ROOT, stdin=subprocess.DEVNULL
-            ).returncode
-            results[name] = (status, time.monotonic() - began)
-            hosts.remove(machine.engine(), name)
+        results = {name: _run(name, quietly=False) for name in alone}
+        with concurrent.futures.ThreadPoolExecutor(2) as pool:
+            results.update(zip(together, pool.map(lambda name: _run(name, quietly=True), together), strict=True))
     finally:
         if not was_running:
             machine.stop_own_engine()

@@ -10,8 +10,8 @@ from ...module_utils._service.store import Store, salted_digest, secret_files
 from ...module_utils._service.supervisor import RETIRED
 from ...module_utils._service.systemd import OWNERSHIP_MARK, Unit
 from .. import _bundle
+from .release import Draft
 from .rendering import render
-from .service_plan import Draft
 from .settings import ServiceSettings
 
 _BASIS = {"image": "the image has changed", "driver": "the driver has changed", "weights": "the weights have changed"}

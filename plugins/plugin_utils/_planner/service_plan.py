@@ -1,48 +1,26 @@
-"""Plan one service, from the host's facts and its settings to a release."""
+"""Plan one service, making each choice from the host's facts and the service's settings."""
 
 from __future__ import annotations
 
-import hashlib
 import ipaddress
-import json
-import os
-from dataclasses import dataclass
 from typing import Any
 
 from ...module_utils._errors import AscendError
-from ...module_utils._npu import inventory
-from ...module_utils._proof.client import url_for
-from ...module_utils._service.store import FORMAT, RUNNING_PHASES, Store
-from ...module_utils._text import HIDDEN
-from . import compatibility, container, cpus, driver, environment, host_paths, questions, serve_args, tuning, values
+from ...module_utils._service.store import RUNNING_PHASES, Store
+from . import compatibility, container, cpus, driver, environment, host_paths, tuning, values
 from .cards import Cards
 from .docker_args import Mount
-from .flags import GUARD, Flags
+from .flags import Flags
 from .images import Chooser, Image, preferred_os
 from .knowledge import table
 from .model import Model
 from .notes import Notes
 from .placement import Placement, Placer
-from .rendering import render, role_file
+from .release import Choices, Draft, digest
 from .settings import ServiceSettings
 from .sizing import Sizer
 
 FIRST_PORT = 8000
-
-
-@dataclass
-class Draft:
-    """A planned release: its record, its files, and what has to happen before it can start."""
-
-    record: dict[str, Any]
-    files: dict[str, str]
-    victims: list[dict[str, Any]]
-    notes: Notes
-    absent_part: str | None  # of the model's repository, if that has to be fetched first
-
-
-def digest(value: Any) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:12]
 
 
 class ServicePlanner:
@@ -59,7 +37,6 @@ class ServicePlanner:
         models = self._models()
         image = self._image(models[0])
         placement = self._place(models, image)
-        model = placement.layout.model
         port = self._port()
         cores = self._cores(placement, image)
         host = "0.0.0.0" if self._settings.network == "bridge" else self._settings.listen
@@ -68,16 +45,11 @@ class ServicePlanner:
         commands = flags.commands(host, port, user, bind_cpus=cores != [])
         env = self._environment(placement, image)
         box = self._container(placement, image, port, cpus.as_ranges(cores) if cores else None)
-        basis = {
-            "image": (image.details or {}).get("id"),
-            "driver": self._npus["driver_version"],
-            "weights": model.files["fingerprint"],
-        }
-        files = self._files(model, commands, env, box, basis)
-        record = self._record(placement, image, commands, env, box, basis)
-        return Draft(
-            {**record, "id": digest(files)}, files, placement.victims, self._notes, model.files.get("absent_part")
-        )
+        ports, key = self._claimed_ports(port, env), self._sizing_key()
+        chosen = self._chosen(placement)
+        return Choices(
+            self._settings, self._facts, self._notes, placement, chosen, commands, env, box, ports, key
+        ).draft()
 
     def _models(self) -> list[Model]:
         settings = self._settings
@@ -207,112 +179,3 @@ class ServicePlanner:
         return container.Container(
             settings, self._form, image, card_nodes, files.nodes, container.distinct(mounts), port, cpuset
         )
-
-    def _files(
-        self,
-        model: Model,
-        commands: dict[str, serve_args.Args],
-        env: dict[str, str],
-        box: container.Container,
-        basis: dict[str, Any],
-    ) -> dict[str, str]:
-        exports = {name: environment.shell_word(name, value) for name, value in env.items()}
-        if box.privileged:
-            exports[environment.VISIBLE] = f'"${{NPU_POSITIONS:-{env[environment.VISIBLE]}}}"'
-        launch = render(
-            "vllm_service",
-            "launch.sh",
-            name=self._settings.name,
-            basis=json.dumps(basis),
-            exports=exports,
-            optional_libraries="LD_PRELOAD" not in self._settings.env,
-            model=model.path,
-            commands={mode: serve_args.groups(args) for mode, args in commands.items()},
-            late_guard=None if self._settings.api_key else GUARD,
-        )
-        run = render("vllm_container", "run.sh", name=self._settings.name, container=box, inside=container.INSIDE)
-        return {"run.sh": run, "launch.sh": launch, "npuops_guard.py": role_file("vllm_service", "npuops_guard.py")}
-
-    def _checks(self, placement: Placement, args: serve_args.Args) -> list[dict[str, Any]]:
-        settings, model, length = self._settings, placement.layout.model, placement.length
-        checks = questions.built_in("none" if settings.verify == "none" else model.kind, model.lore, length)
-        if checks and args.get("enable-auto-tool-choice"):
-            asked = bool(settings.tools or settings.args.get("enable-auto-tool-choice"))
-            checks += questions.tool_call(model.kind, model.lore, length, required=asked)
-        self._notes.because("proof", f"{model.kind} questions" if checks else "vllm_verify is none")
-        return checks + questions.users(settings, model.kind, model.lore, length)
-
-    def _modes(self, commands: dict[str, serve_args.Args], basis: dict[str, Any]) -> tuple[list[str], str | None]:
-        """A fallback to eager mode holds until the image, the driver or the model changes."""
-        because = self._proven.get("eager_because")
-        if because and len(commands) > 1 and self._proven["basis"] == basis:
-            self._notes.because("--enforce-eager", "graph mode failed here before; vllm_mode=graph tries it again")
-            return ["eager"], because
-        return list(commands), None
-
-    def _record(
-        self,
-        placement: Placement,
-        image: Image,
-        commands: dict[str, serve_args.Args],
-        env: dict[str, str],
-        box: container.Container,
-        basis: dict[str, Any],
-    ) -> dict[str, Any]:
-        settings, model = self._settings, placement.layout.model
-        modes, eager_because = self._modes(commands, basis)
-        checks = self._checks(placement, commands[modes[0]])
-        details = image.details or {}
-        own_folder = Store().service(settings.name).home
-        return {
-            "format": FORMAT,
-            "name": settings.name,
-            "plan": {
-                "name": settings.name,
-                "model": model.path,
-                "url": url_for(settings.listen, box.port),
-                "devices": placement.indexes,
-                "image": image.reference,
-                "argv": [
-                    "vllm",
-                    "serve",
-                    model.path,
-                    *(w for group in serve_args.groups(commands[modes[0]]) for w in group),
-                ],
-                "env": {**env, **dict.fromkeys(settings.secret_env, HIDDEN)},
-                "container": box.public(),
-                "memory": placement.budget.prediction(placement.length),
-                "reasons": self._notes.reasons,
-            },
-            "model": {
-                "wanted": settings.model,
-                "exact": bool(settings.model_revision),
-                "source": self._facts["models"][settings.name]["source"],
-                "path": model.path,
-                "fingerprint": model.files["fingerprint"],
-            },
-            "image": {
-                "reference": image.reference,
-                "chosen": image.chosen,
-                **{key: details.get(key) for key in ("id", "digests", "packages")},
-            },
-            "runtime": {"kind": "container", "container": box.name},
-            "basis": basis,
-            "sizing_key": self._sizing_key(),
-            "npu_smi": self._npus["npu_smi"],
-            "cards": [inventory.identity(device) for device in self._chosen(placement)],
-            "listen": settings.listen,
-            "guarded": bool(settings.api_key),
-            "port": box.port,
-            "ports": self._claimed_ports(box.port, env),
-            "served_names": settings.served_names,
-            "requires": [
-                os.path.join(model.path, "config.json"),
-                *box.driver_nodes,
-                *(mount.source for mount in box.mounts if not mount.source.startswith(own_folder + "/")),
-            ],
-            "modes": modes,
-            "eager_because": eager_because,
-            "checks": checks,
-            "limits": {key: getattr(settings, key) for key in ("stall_timeout", "stop_timeout", "watchdog")},
-        }

@@ -1,0 +1,5 @@
+---
+# How soon the operator hears of a crash.
+verifier:
+  options:
+    s: true
