@@ -14,7 +14,7 @@ TINY = "/home/weights/Org/Tiny"
 
 
 def test_real_vllm_serves_what_the_real_client_downloaded(fleet):
-    assert fleet["atlas1"].argv()[2:4] == ["serve", "/home/weights/Lab/Smol"]
+    assert "serve /home/weights/Lab/Smol " in " ".join(fleet["atlas1"].argv())
     assert fleet["atlas1"].answers()
 
 

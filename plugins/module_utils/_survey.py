@@ -40,7 +40,9 @@ def survey(store: Store, wishes: dict[str, Any]) -> dict[str, Any]:
         "host": _host(store),
         "npus": npus.result(),
         "busy": [] if "error" in npus.result() else occupancy.read(npus.result(), running),
-        "docker": _error(docker_error) if docker_error else {"containers": running, **images.result()},
+        "docker": {**_error(docker_error), "images": _as_deployed(records)}
+        if docker_error
+        else {"containers": running, **images.result()},
         "models": models,
         "paths": {path: _path(path) for path in wishes["paths"]},
         "driver_paths": [path for path in _relocated(wishes["driver_paths"]) if _is_usable(path)],
@@ -133,6 +135,11 @@ def _images(wishes: dict[str, Any], records: list[dict[str, Any]]) -> dict[str, 
         # `docker info` is slow, and only a pull needs it.
         "free_bytes": None if settled and all(images.values()) and not wishes["versions"] else _docker.free_space(),
     }
+
+
+def _as_deployed(records: dict[str, Any]) -> dict[str, Any]:
+    """Without Docker to ask, the images that services run are taken to be as they were."""
+    return {each["image"]["reference"]: each["image"] for each in records.values() if each["image"]}
 
 
 def _packages(image_id: str) -> dict[str, str]:

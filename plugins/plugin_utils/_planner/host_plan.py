@@ -106,7 +106,7 @@ def plan(settings: Settings, facts: dict[str, Any], person: str) -> dict[str, An
     records = [order["record"] for order in orders if "record" in order]
     return {
         "blockers": list(dict.fromkeys(planner.blockers + (host_blockers(started, facts) if started else []))),
-        "warnings": planner.warnings + _strays(settings, facts),
+        "warnings": planner.warnings + _host_warnings(settings, facts),
         "pulls": sorted(planner.pulls),
         "fetches": planner.fetches,
         "services": [record["plan"] for record in records],
@@ -223,13 +223,17 @@ def host_blockers(started: list[ServiceSettings], facts: dict[str, Any]) -> list
     return blockers
 
 
-def _strays(settings: Settings, facts: dict[str, Any]) -> list[str]:
+def _host_warnings(settings: Settings, facts: dict[str, Any]) -> list[str]:
     warnings = [
         f"The service {name} ({state['proven']['served_names'][0]}, of {state['proven']['owner']}) is on this host "
         f"but not in the inventory, and is left alone. The remove playbook with -e vllm_name={name} removes it."
         for name, state in facts["services"].items()
         if state["proven"] and name not in settings.inventory_names
     ]
+    if facts["docker"].get("cause") == "docker_denied":
+        warnings.append(
+            "This user cannot see Docker's images or idle containers, so a deploy may choose otherwise. Add -b."
+        )
     if settings.inventory_names and not settings.services:
         warnings.append(f"vllm_name matches none of vllm_services ({listing(settings.inventory_names)}).")
     return warnings

@@ -21,6 +21,8 @@ from .placement import Placement
 from .rendering import render, role_file
 from .settings import ServiceSettings
 
+_IMAGE_FACTS = ("id", "digests", "packages", "architecture", "entrypoint", "soc_version")
+
 
 @dataclass
 class Draft:
@@ -141,7 +143,7 @@ class Choices:
             "image": {
                 "reference": image.reference,
                 "chosen": image.chosen,
-                **{key: (image.details or {}).get(key) for key in ("id", "digests", "packages")},
+                **{key: (image.details or {}).get(key) for key in _IMAGE_FACTS},
             },
             "runtime": {"kind": "container", "container": self.container.name},
             "basis": self._basis,

@@ -1,0 +1,38 @@
+"""What a release of the collection stored on hosts opens, whole, in this one. Never edit the files in stored/."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from ansible_collections.npuops.ascend.plugins.module_utils import _survey
+from ansible_collections.npuops.ascend.plugins.module_utils._service.store import FORMAT, Store
+
+from tests.lab.host.make_model import make_model
+
+from .support import Host, flags, refusal
+
+STORED = Path(__file__).with_name("stored")
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT + 1))
+def test_a_stored_service_keeps_its_cards_port_image_and_owner(tmp_path, version):
+    store = Store(str(STORED / f"format-{version}"), str(tmp_path / "run"))
+    host = Host()
+    host.services, host.claims = {"default": _survey._service(store.service("default"), "salt")}, store.claims()
+    assert host.claims["default"]["cards"] == ["0000:21:00.0/0", "0000:29:00.0/0"]
+    model = make_model(tmp_path / "Qwen3-8B")
+
+    assert "belongs to team-a" in str(refusal(host.plan, model))
+    again = host.plan(model, args="-tp 2", replace=True)["orders"][0]["record"]
+    assert (again["plan"]["devices"], flags(again["plan"])["--port"]) == ([2, 3], "8000")
+    assert again["image"]["reference"] == "quay.io/ascend/vllm-ascend:v0.23.0"
+    assert set(again) <= set(host.services["default"]["proven"]), "a new key needs a default for stored records"
+    assert flags(host.service(model, name="other"))["--port"] == "8001"
+
+
+def test_a_later_format_is_refused_by_name(tmp_path):
+    shutil.copytree(STORED / "format-1", tmp_path / "home", symlinks=True)
+    record = tmp_path / "home/services/default/proven/record.json"
+    record.write_text(json.dumps({"format": FORMAT + 1}))
+    assert "Upgrade the collection" in str(refusal(Store(str(tmp_path / "home"), str(tmp_path)).claims))
