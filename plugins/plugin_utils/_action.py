@@ -70,11 +70,11 @@ class Action(ActionBase):
 
     def call(self, module: str, **arguments: Any) -> dict[str, Any]:
         result = self._execute_module(f"npuops.ascend.{module}", arguments, task_vars=self.task_vars)
+        if result.get("failed") and "cause" in result:
+            raise AscendError(result["msg"], result["cause"])
         if result.get("failed"):
-            detail = (
-                "" if "cause" in result else f" {result.get('module_stderr', '')} {result.get('module_stdout', '')}"
-            )
-            raise AscendError(f"{result.get('msg')}{detail}".strip(), result.get("cause", "module_failed"))
+            said = (result.get(key) for key in ("msg", "module_stderr", "module_stdout", "exception"))
+            raise AscendError(" ".join(str(each) for each in said if each), "module_failed")
         return plain({key: value for key, value in result.items() if key not in ("invocation", "ansible_facts")})
 
     def call_patiently(self, module: str, **arguments: Any) -> dict[str, Any]:

@@ -31,6 +31,8 @@ class Fetch:
     def begin(self, script: str, secrets: dict[str, str | None]) -> dict[str, Any]:
         """For files that the controller sends, returns where each has to go."""
         staging = self._staging
+        if self._is_finished():
+            return {"send": {}, "notes": []}
         staging.open()
         listed = staging.listing() or {}
         if self._part is not None:
@@ -49,6 +51,12 @@ class Fetch:
         }
         self._job.start(self._command(), {_SCRIPT: script, _REQUEST: json.dumps(request)})
         return {"send": {}, "notes": notes if self._part is not None else []}
+
+    def _is_finished(self) -> bool:
+        """Judged by the files, since another controller may be following the same job."""
+        if self._part is None:
+            return self._staging.listing() is not None or self._staging.is_ours()
+        return self._part not in [each["absent_part"] for each in self._staging.absent_variants()]
 
     def _command(self) -> list[str]:
         arguments = ["-I", self._job.path(_SCRIPT), self._job.path(_REQUEST)]
@@ -81,16 +89,18 @@ class Fetch:
 
     def follow(self, seconds: float) -> dict[str, Any]:
         staging = self._staging
-        if self._is_sent and self._part is None:
-            write_json(staging.path("listing.json"), {"source": "controller", "files": self._order["files"]})
-        elif not self._is_sent:
-            state = self._job.wait(seconds)
-            if not state["done"]:
-                return {"done": False, "stage": self._stage()}
-            if not state["ok"] and os.path.isdir(staging.path()):  # else another controller has finished it
+        state = self._job.wait(seconds)
+        if not state["done"]:
+            return {"done": False, "stage": self._stage()}
+        with staging.lock():
+            if self._is_finished():
+                return {"done": True}
+            if self._part is None and self._is_sent:
+                write_json(staging.path("listing.json"), {"source": "controller", "files": self._order["files"]})
+            elif self._part is not None and (state["ok"] or not staging.lacking("files", staging.files(self._part))):
+                staging.publish(self._part)
+            else:
                 raise self._failure(state["lines"])
-        if self._part is not None and any(each["absent_part"] == self._part for each in staging.absent_variants()):
-            staging.publish(self._part)
         return {"done": True}
 
     def _stage(self) -> str:
@@ -98,7 +108,7 @@ class Fetch:
             return "asking for the list of files"
         total = sum(self._staging.files(self._part).values())
         here = min(self._staging.bytes_here(), total)
-        return f"{here / 2**30:.2f} of {total / 2**30:.2f} GiB ({here / total:.0%})"
+        return f"{here / 2**30:.2f} of {total / 2**30:.2f} GiB ({here / max(total, 1):.0%})"
 
     def _failure(self, lines: list[str]) -> AscendError:
         said = [line[len("npuops: ") :] for line in lines if line.startswith("npuops: ")]

@@ -7,11 +7,12 @@ place when whole. So two sources never mix, and no search or plan ever sees part
 from __future__ import annotations
 
 import contextlib
+import fcntl
 import os
 import re
 import shutil
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Iterator
 
 from .._errors import AscendError
 from .._files import free_bytes, list_directory, make_directory, read_json, read_text, write_atomically
@@ -44,7 +45,7 @@ class Staging:
     def listing(self) -> dict[str, Any] | None:
         return read_json(self.path("listing.json")) if os.path.exists(self.path("listing.json")) else None
 
-    def _is_ours(self) -> bool:
+    def is_ours(self) -> bool:
         return read_text(os.path.join(self.destination, SOURCE_MARK)).strip() == self.key
 
     def _parts(self) -> list[str]:
@@ -64,7 +65,7 @@ class Staging:
 
     def absent_variants(self) -> list[dict[str, Any]]:
         """The parts that are listed but not here yet, described as if they were."""
-        if not self.listing() or (list_directory(self.destination) and not self._is_ours()):
+        if not self.listing() or (list_directory(self.destination) and not self.is_ours()):
             return []
         variants = []
         for part in self._parts():
@@ -79,13 +80,23 @@ class Staging:
         return variants
 
     def open(self) -> None:
-        if list_directory(self.destination) and not self._is_ours():
+        if list_directory(self.destination) and not self.is_ours():
             raise AscendError(
                 f"{self.destination} has files from elsewhere, and two sources must not mix. "
                 "Move it away, or set another vllm_model_dir.",
                 "occupied",
             )
         make_directory(self.path())
+
+    @contextlib.contextmanager
+    def lock(self) -> Iterator[None]:
+        descriptor = os.open(os.path.dirname(self.destination), os.O_RDONLY)
+        try:
+            with contextlib.suppress(OSError):  # NFS cannot lock a folder
+                fcntl.flock(descriptor, fcntl.LOCK_EX)
+            yield
+        finally:
+            os.close(descriptor)
 
     def abandoned(self) -> list[str]:
         """Unfinished downloads of the same model from other sources."""

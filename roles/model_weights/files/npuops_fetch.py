@@ -6,6 +6,7 @@ It runs where the clients are, in the engine's image. Usage: npuops_fetch.py REQ
 from __future__ import annotations
 
 import concurrent.futures
+import contextlib
 import fcntl
 import glob
 import json
@@ -73,12 +74,11 @@ class HuggingFace(Source):
 
 class ModelScope(Source):
     def _api(self) -> Any:
-        scheme, separator, domain = self.url.partition("://")
-        os.environ.update(MODELSCOPE_DOMAIN=domain, MODELSCOPE_URL_SCHEME=scheme + separator)
+        os.environ["MODELSCOPE_DOMAIN"] = self.url.partition("://")[2]
         os.environ.update(INTRA_CLOUD_ACCELERATION="false", MODELSCOPE_API_TOKEN=self.token or "")
         from modelscope.hub.api import HubApi
 
-        return HubApi()
+        return HubApi(self.url)
 
     def list(self) -> tuple[str, dict[str, int]]:
         revision, api = self.request["revision"] or "master", self._api()
@@ -90,7 +90,10 @@ class ModelScope(Source):
         self._api()
         from modelscope.hub.snapshot_download import snapshot_download
 
-        snapshot_download(self.repository, revision, local_dir=folder, allow_patterns=[glob.escape(p) for p in paths])
+        # The domain means https. Only newer clients can be told otherwise, so only then are they.
+        plain = {} if self.url.startswith("https:") else {"endpoint": self.url}
+        patterns = [glob.escape(path) for path in paths]
+        snapshot_download(self.repository, revision, local_dir=folder, allow_patterns=patterns, **plain)
 
 
 class Git(Source):
@@ -171,7 +174,8 @@ def main(request_path: str) -> int:
     with open(request_path, encoding="utf-8") as file:
         request = json.load(file)
     os.umask(0o022)
-    fcntl.flock(os.open(request["staging"], os.O_RDONLY), fcntl.LOCK_EX)
+    with contextlib.suppress(OSError):  # NFS cannot lock a folder
+        fcntl.flock(os.open(request["staging"], os.O_RDONLY), fcntl.LOCK_EX)
     if request["proxy"]:
         os.environ.update(dict.fromkeys(("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"), request["proxy"]))
     # Xet transfers go to the hub's own storage, past any mirror, and do not resume.
