@@ -45,6 +45,7 @@ def test_an_open_port_warns_without_a_key_and_when_it_cannot_be_reached(atlas, p
     assert "without a key" in run.text
     assert f"http://{atlas.address}:8000/v1" in run.text
     assert "cannot reach" not in run.text
+    assert f"http://{atlas.address}:8000" in play.ok("status").text
     rule = "INPUT -i eth0 -p tcp --dport 8000 -j DROP"
     atlas.run(f"iptables -A {rule}")
     try:

@@ -36,7 +36,9 @@ def test_playbooks_touch_only_the_inventorys_services_or_the_named_one(served, p
     play.ok("deploy", services=TWO)
     play.ok("stop", services=TWO, name="code")
     assert [bool(served.container_id(name)) for name in ("default", "chat", "code")] == [True, True, False]
-    play.ok("remove", services=TWO)
+    for playbook in ("deploy", "stop"):
+        assert "There is no service cod." in play.fails(playbook, services=TWO, name="cod").text
+    assert "chat: going to be removed" in play.ok("remove", services=TWO).text
     assert served.run("ls /var/lib/npuops/services") == "default"
     assert served.answers()
     play.ok("remove", services=TWO, name="default")

@@ -2,6 +2,9 @@ import json
 
 import pytest
 
+from tests.lab.boards import BOARDS
+from tests.lab.host import npu_smi
+from tests.lab.host.make_model import make_model
 from tests.lab.hosts import OFFICIAL
 
 IMAGE = f"{OFFICIAL}:v0.23.0"
@@ -135,6 +138,17 @@ def test_the_plan_needs_neither_root_nor_docker_nor_driver_files(atlas, play, tm
     for shown in ("CARD  CHIP", "card 0  [####", "vllm serve /home/weights/Qwen3-8B", "Why:"):
         assert shown in run.output
     assert run.changed == 0
+
+
+def test_a_plan_from_a_saved_table_and_config(atlas, play, tmp_path):
+    (tmp_path / "table.txt").write_text(npu_smi.table(BOARDS["300i-duo"].description()), encoding="utf-16")
+    config = make_model(tmp_path / "Qwen3-32B", "32B") / "config.json"
+    saved = {"model": None, "plan_npu_smi": str(tmp_path / "table.txt"), "plan_config": str(config)}
+    play.ok("plan", **saved, plan_dir=str(tmp_path))
+    plan = json.loads((tmp_path / "atlas1.json").read_text())
+    assert (plan["services"][0]["devices"], len(plan["blockers"])) == ([0, 1, 2, 3], 2)
+    assert plan["services"][0]["image"].endswith("-310p")
+    assert "Unset vllm_plan_npu_smi to deploy" in play.fails("deploy", **saved).text
 
 
 def test_a_plan_without_root_knows_the_running_service(served, play):

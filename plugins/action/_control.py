@@ -7,10 +7,12 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+from ..module_utils._text import listing
 from ..plugin_utils import _planning
 from ..plugin_utils._operating import Operator
 from ..plugin_utils._planner.settings import names_to_operate_on
 
+_VERBS = {"start": "start", "stop": "stop", "rollback": "roll back", "remove": "be removed"}
 _WOULD_CHANGE: dict[str, Callable[[dict[str, Any]], Any]] = {
     "start": lambda state: state["status"].get("phase") not in ("serving", "starting") or not state["enabled"],
     "stop": lambda state: state["status"] or state["enabled"],
@@ -24,14 +26,18 @@ class ActionModule(Operator):
 
     def act(self) -> dict[str, Any]:
         operation, names = self.arguments["operation"], names_to_operate_on(self.variables())
-        if operation in ("stop", "remove") or self._task.check_mode:
-            states = _planning.look(self, self.settings(), with_models=False, services=names)["services"]
-            others = [name for name, state in states.items() if state["proven"] and name not in names]
-            for name in names:
-                if others and not states[name]["exists"]:
-                    self.warn(f"There is no service {name}. The host has {', '.join(others)}; name one in vllm_name.")
-            if self._task.check_mode:
-                return {"changed": any(_WOULD_CHANGE[operation](states[name]) for name in names)}
+        states = _planning.look(self, self.settings(), with_models=False, services=names)["services"]
+        others = [name for name, state in states.items() if state["proven"] and name not in names]
+        if others and not any(states[name]["exists"] for name in names):
+            self.no_such_service(listing(names, "or"), others, may_fail=operation != "remove")
+        due = [name for name in names if _WOULD_CHANGE[operation](states[name])]
+        for name in due:
+            target = f" to release {states[name]['previous']}" * (operation == "rollback")
+            self.say(
+                f"{self.host}: {name}: {'would' if self._task.check_mode else 'going to'} {_VERBS[operation]}{target}"
+            )
+        if self._task.check_mode:
+            return {"changed": bool(due)}
         if operation == "remove":
             return self.outcome(self.remove(names))
         return self.outcome(self.operate([{"name": name, "operation": operation} for name in names]))

@@ -23,7 +23,7 @@ class ActionModule(Action):
                 if log["lines"]:
                     self.say("\n".join(f"{self.host} {name} | {line}" for line in log["lines"]))
                 elif call == self.call:
-                    self.say(f"{self.host} {name} | (no log)")
+                    self.say(f"{self.host} {name} | (no log; the status playbook lists the services)")
             if time.monotonic() >= deadline:
                 return {}
             call = self.call_patiently

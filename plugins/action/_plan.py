@@ -24,6 +24,8 @@ class ActionModule(Action):
         for warning in misspellings([name for name in self.task_vars if name.lower().startswith("vllm")]):
             self.warn(warning)
         settings = self.settings()
+        if settings.inventory_names and not settings.services:
+            self.no_such_service(self.variables()["vllm_name"], settings.inventory_names)
         scope = self.arguments.get("scope", "services")
         if scope == "driver":
             plan = host_plan.plan_driver(settings, _planning.look(self, settings, with_models=False))

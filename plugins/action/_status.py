@@ -26,4 +26,4 @@ class ActionModule(Action):
             facts["services"] = {name: facts["services"][name] for name in names}
         serving = [name for name, state in facts["services"].items() if state["status"].get("phase") == "serving"]
         proofs = self.probe([{"name": name, "checks": []} for name in serving], {})
-        return {"status": _views.status_rows(facts, {proof["name"]: proof for proof in proofs}, names)}
+        return {"status": _views.status_rows(facts, {proof["name"]: proof for proof in proofs}, names, self.address())}

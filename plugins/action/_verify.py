@@ -47,7 +47,7 @@ class ActionModule(Action):
             listen = ipaddress.ip_address(proof["listen"])
             proof["local_only"] = listen.is_loopback
             if not listen.is_loopback:
-                address = self._address() if listen.is_unspecified else proof["listen"]
+                address = _views.reached_at(proof["listen"], self.address())
                 proof["url"] = url_for(address, proof["port"])
                 self._check_reachable(address, proof["port"])
         for answer in proof["answers"]:
@@ -56,9 +56,6 @@ class ActionModule(Action):
         if proof.get("eager_because"):
             self.warn(f"The service {proof['name']} runs in eager mode, which is slower, because graph mode failed.")
         self.say(_views.summary(self.host, proof))
-
-    def _address(self) -> str:
-        return str(self._templar.template(self.task_vars.get("ansible_host", self.host)))
 
     def _check_reachable(self, address: str, port: int) -> None:
         try:

@@ -15,7 +15,7 @@ from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
 from ..module_utils._errors import AscendError
-from ..module_utils._text import printable
+from ..module_utils._text import listing, printable
 from ._planner import knowledge, settings
 
 RECONNECT_SECONDS = 180
@@ -131,6 +131,16 @@ class Action(ActionBase):
 
     def warn(self, text: str) -> None:
         Display().warning(printable(f"{self.host}: {text}"))
+
+    def no_such_service(self, name: str, others: Sequence[str], may_fail: bool = True) -> None:
+        """Among several hosts, only some need have the service."""
+        message = f"There is no service {name}. Set vllm_name to {listing(others, 'or')}."
+        if may_fail and len(self.task_vars.get("ansible_play_hosts_all", [])) <= 1:
+            raise AscendError(message, "absent")
+        self.warn(message)
+
+    def address(self) -> str:
+        return str(self._templar.template(self.task_vars.get("ansible_host", self.host)))
 
     def confirm(self, question: str, without_terminal: str) -> None:
         try:

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..module_utils._errors import AscendError
-from ..module_utils._npu import occupancy
 from ..module_utils._text import counted
 from . import _planning, _views
 from ._planner import host_plan
@@ -40,8 +39,9 @@ def _hardware(settings: Settings, facts: dict[str, Any]) -> Iterator[tuple[str, 
     yield from _results("driver files", blockers, "every device node and mount source is there")
     sick = [f"card {each['index']} reports {each['health']}" for each in devices if each["health"].upper() != "OK"]
     yield from _results("card health", sick, "every chip reports OK")
-    for line in occupancy.describe_busy(facts["busy"]).splitlines():
-        yield NOTE, "holders", line
+    for index, *_columns, use in _views.card_rows(facts, {}):
+        if use not in ("", "free"):
+            yield NOTE, f"card {index}", use
 
 
 def _host(settings: Settings, facts: dict[str, Any]) -> list[tuple[str, str, str]]:

@@ -37,7 +37,9 @@ def plan_from(
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     facts, blockers = saved.apply(settings, facts)
     plan = (host_plan.plan_weights if scope == "weights" else host_plan.plan)(settings, facts, person(settings))
-    return {**plan, "blockers": list(dict.fromkeys(blockers + plan["blockers"]))}, facts
+    # A saved table describes another host, so what this one lacks says nothing.
+    of_the_host = [] if settings.plan_npu_smi else plan["blockers"]
+    return {**plan, "blockers": list(dict.fromkeys(blockers + of_the_host))}, facts
 
 
 def make_plan(

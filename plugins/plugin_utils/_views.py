@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import ipaddress
 import json
 import shlex
 import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
-from ..module_utils._npu import inventory
+from ..module_utils._npu import inventory, occupancy
+from ..module_utils._proof.client import url_for
 from ..module_utils._text import cards, shorten
 from ._planner.knowledge import table
 
@@ -39,8 +41,14 @@ def card_rows(facts: dict[str, Any], planned: dict[int, str]) -> list[list[Any]]
     rows = []
     for device in sorted(facts["npus"]["devices"], key=lambda each: each["index"]):
         owner, card = owners.get(inventory.identity(device)), busy.get(device["index"])
-        only_owner = card and owner and card["holders"] and all(each["service"] == owner for each in card["holders"])
-        use = card["reason"] if card and not only_owner else "" if owner or device["index"] in planned else "free"
+        # Without Docker to ask, a claimed card's holders are taken for its service's.
+        is_own = (
+            card
+            and owner
+            and card["holders"]
+            and ("error" in facts["docker"] or not occupancy.foreign_holders(card, owner))
+        )
+        use = card["reason"] if card and not is_own else "" if owner or device["index"] in planned else "free"
         memory = f"{device['memory_used_mb'] / 1024:.1f}/{device['memory_total_mb'] / 1024:.1f} GiB"
         service = planned.get(device["index"]) or owner or "-"
         rows.append([device["index"], device["name"], memory, device["health"], service, use])
@@ -93,6 +101,10 @@ def _service(service: dict[str, Any]) -> list[str]:
     ]
 
 
+def reached_at(listen: str, host_address: str) -> str:
+    return host_address if ipaddress.ip_address(listen).is_unspecified else listen
+
+
 def curl(proof: dict[str, Any]) -> str:
     words = ["curl", proof["url"] + (proof["answers"][0]["path"] if proof["answers"] else "/v1/models")]
     if proof["answers"]:
@@ -119,7 +131,9 @@ def summary(host: str, proof: dict[str, Any]) -> str:
     return "\n".join([f"{host}: {subject} is answering", *columns([*rows, ["Try", curl(proof)]])])
 
 
-def status_rows(facts: dict[str, Any], proofs: dict[str, dict[str, Any]], wanted: list[str]) -> dict[str, list[Any]]:
+def status_rows(
+    facts: dict[str, Any], proofs: dict[str, dict[str, Any]], wanted: list[str], address: str
+) -> dict[str, list[Any]]:
     """`proofs` are the live health checks of the services that claim to be serving."""
     chips = [] if "error" in facts["npus"] else facts["npus"]["devices"]
     services = []
@@ -140,7 +154,7 @@ def status_rows(facts: dict[str, Any], proofs: dict[str, dict[str, Any]], wanted
                 "name": name,
                 "state": ("unhealthy" if "failure" in proofs[name] else "healthy") if name in proofs else phase,
                 "model": record["served_names"][0] if record else "-",
-                "url": record["plan"]["url"] if record else "-",
+                "url": url_for(reached_at(record["listen"], address), record["port"]) if record else "-",
                 "devices": indexes,
                 "owner": record["owner"] if record else "-",
                 "note": shorten("; ".join(filter(None, notes)), 200),

@@ -264,3 +264,25 @@ def test_the_temporary_folder_stays_writable_and_the_system_is_not_mounted(model
     mounts = {mount["target"]: mount["read_only"] for mount in plan["services"][0]["container"]["mounts"]}
     assert (mounts["/tmp"], "/usr" in mounts) == (False, False)
     assert "system folder /usr" in plan["warnings"][0]
+
+
+def test_a_misspelt_flag_is_refused_before_it_can_stop_a_service(model):
+    assert "Did you mean tensor-parallel-size?" in str(refusal(Host().plan, model(), args="--tensor-paralel-size 2"))
+    assert "--some-plugin-flag" in flags(Host().service(model(), args="--some-plugin-flag --max-num-batched 9"))
+
+
+def test_a_value_that_loses_is_named(model):
+    assert Host().plan(model(), args="vllm serve /other --port 9000", port=9001)["warnings"] == [
+        "--port in vllm_args wins over vllm_port=9001.",
+        "vllm_model wins over the model in vllm_args, /other.",
+    ]
+
+
+def test_a_flag_whose_value_was_cut_off_says_how_to_quote(model):
+    assert "has no value" in str(refusal(Host().plan, model(), args="--max-model-len"))
+
+
+def test_a_restart_says_what_replaces_what(model):
+    host = Host()
+    host.deploy(model(name="old"))
+    assert host.plan(model(name="new"))["orders"][0]["why"] == f"{model(name='new')} replaces {model(name='old')}"

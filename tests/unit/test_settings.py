@@ -191,3 +191,7 @@ def test_a_pasted_block_loses_nothing(script):
 def test_vllm_name_reaches_that_service_alone(name, chosen):
     variables = {"vllm_services": [{"model": "a"}, {"name": "embed", "model": "b"}], "vllm_name": name}
     assert settings.names_to_operate_on(variables) == chosen
+
+
+def test_a_flag_written_as_a_variable_is_sent_to_vllm_args():
+    assert settings.misspellings(["vllm_max_model_len"])[0].endswith("Put --max-model-len in vllm_args.")

@@ -41,7 +41,7 @@ def order_for(draft: Draft, settings: ServiceSettings, facts: dict[str, Any], pe
         or state["supervisor"] != hashlib.sha256(_bundle.supervisor()).hexdigest()
     )
     if state["guarded"] and not settings.api_key:
-        draft.notes.warnings.append("It has an API key now, and vllm_api_key is not set: this deploy removes the key.")
+        draft.notes.warnings.append(f"vllm_api_key is not set, so this deploy removes the key of {settings.name}.")
     texts = [(Unit(service).path, state["unit"], unit)]
     texts += [
         (service.path("proven", n), state["files"].get(n, ""), text)
@@ -96,6 +96,9 @@ def _why_restart(draft: Draft, state: dict[str, Any], changed_secrets: list[str]
     proven, phase = state["proven"], state["status"].get("phase", "stopped")
     if not proven:
         return "it is new"
+    for key, name in (("model", "path"), ("image", "reference")):
+        if proven[key][name] != draft.record[key][name]:
+            return f"{draft.record[key][name]} replaces {proven[key][name]}"
     for key, why in _BASIS.items():
         if proven["basis"][key] != draft.record["basis"][key]:
             return why

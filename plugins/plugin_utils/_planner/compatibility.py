@@ -8,6 +8,7 @@ from typing import Any
 
 from ...module_utils._errors import AscendError
 from ...module_utils._text import listing
+from . import serve_args
 from .knowledge import table
 from .model import Model
 from .notes import Notes
@@ -118,7 +119,7 @@ def _parsers(model: Model, settings: ServiceSettings, release: Release) -> Itera
             yield f"{release} has no --{flag} {parser}. {_newer(since[parser])}"
 
 
-def warn(model: Model, settings: ServiceSettings, release: Release, notes: Notes) -> None:
+def review(model: Model, settings: ServiceSettings, release: Release, notes: Notes) -> None:
     if not any(_releases_with(model.architecture).values()) and "hf-overrides" not in model.lore.get("args", {}):
         trusted = serve_flag(model, settings, "trust-remote-code")
         code = " It brings its own code; if you trust it, add trust-remote-code to vllm_args."
@@ -131,6 +132,11 @@ def warn(model: Model, settings: ServiceSettings, release: Release, notes: Notes
             f"The engine is {release}, which is not in this collection's tables. "
             "The plan keeps to the flags that every known release takes."
         )
+    for misspelling in serve_args.misspellings(settings.args):
+        if release.is_known:
+            notes.doubt(misspelling, "bad_input")
+        else:
+            notes.warnings.append(misspelling)
     given = [f"--{name}" for name, value in settings.args.items() if value] + list(settings.env)
     for name in given:
         bounds = table("vllm")["known_between"].get(name)

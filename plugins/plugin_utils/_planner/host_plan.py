@@ -224,16 +224,14 @@ def host_blockers(started: list[ServiceSettings], facts: dict[str, Any]) -> list
 
 
 def _host_warnings(settings: Settings, facts: dict[str, Any]) -> list[str]:
-    warnings = [
-        f"The service {name} ({state['proven']['served_names'][0]}, of {state['proven']['owner']}) is on this host "
-        f"but not in the inventory, and is left alone. The remove playbook with -e vllm_name={name} removes it."
+    strays = [
+        f"{name} ({state['proven']['served_names'][0]}, of {state['proven']['owner']})"
         for name, state in facts["services"].items()
         if state["proven"] and name not in settings.inventory_names
     ]
+    warnings = [f"On this host but not in the inventory, and left alone: {listing(strays)}."] if strays else []
     if facts["docker"].get("cause") == "docker_denied":
         warnings.append(
             "This user cannot see Docker's images or idle containers, so a deploy may choose otherwise. Add -b."
         )
-    if settings.inventory_names and not settings.services:
-        warnings.append(f"vllm_name matches none of vllm_services ({listing(settings.inventory_names)}).")
     return warnings

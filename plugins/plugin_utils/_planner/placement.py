@@ -151,7 +151,13 @@ class Placer:
     def _when_busy(self, ideal: Placement, to_clear: list[int], situation: str) -> Placement:
         policy = self.sizer.settings.on_busy
         if policy != "kill":
-            advice = {"fail": " Set vllm_devices, or vllm_on_busy to select, wait or kill."}.get(policy, "")
+            enough_free = len(self.cards.free) >= ideal.layout.count and policy == "fail"
+            ways = (
+                "vllm_devices, or vllm_on_busy to select, wait or kill"
+                if enough_free
+                else "vllm_on_busy to wait or kill"
+            )
+            advice = "" if policy == "wait" else f" Set {ways}."
             raise AscendError(situation + advice, "wait" if policy == "wait" else "busy")
         victims = [self.cards.victims(index) for index in to_clear]
         if not to_clear or None in victims:

@@ -173,3 +173,14 @@ def replace_paths(value: Any, full_paths: dict[str, str]) -> Any:
     for path in paths_in(value):
         value = value.replace(path, full_paths[path]) if path in full_paths and path[0] != "/" else value
     return value
+
+
+def known_flags() -> list[str]:
+    return table("vllm")["flags"].split()
+
+
+def misspellings(args: Args) -> list[str]:
+    """vLLM takes any start of a flag's name, so only what starts none and is near one counts."""
+    unknown = [name for name in args if not any(flag.startswith(name) for flag in known_flags())]
+    hints = {name: values.suggestion(name, known_flags(), 0.88) for name in unknown}
+    return [f"{_NAME} has --{name}, which vLLM does not know.{hint}" for name, hint in hints.items() if hint]

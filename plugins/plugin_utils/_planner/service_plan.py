@@ -31,7 +31,7 @@ class ServicePlanner:
         self._form = table("form_factors")[self._npus["form_factor"]]
         self._state = facts["services"][settings.name]
         self._proven: dict[str, Any] = self._state["proven"] or {}
-        self._notes = Notes(settings.force)
+        self._notes = Notes(settings.force, warnings=list(settings.overridden))
 
     def plan(self) -> Draft:
         models = self._models()
@@ -74,7 +74,7 @@ class ServicePlanner:
         if objections:
             self._notes.doubt("\n".join(objections))
         if image.details or image.release.version:
-            compatibility.warn(model, settings, image.release, self._notes)
+            compatibility.review(model, settings, image.release, self._notes)
         return image
 
     def _sizing_key(self) -> str:

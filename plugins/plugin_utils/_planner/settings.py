@@ -55,6 +55,7 @@ class ServiceSettings:
     hub_token: str | None = field(repr=False)
     hub_proxy: str | None = field(repr=False)
     secret_env: dict[str, str] = field(default_factory=dict, repr=False)
+    overridden: list[str] = field(default_factory=list)  # what the user set twice, in words
 
     @property
     def secrets(self) -> list[str]:
@@ -82,7 +83,7 @@ class Settings:
     logs_follow: int
 
 
-_SERVICE_KEYS = [key for key in ServiceSettings.__annotations__ if key != "secret_env"]
+_SERVICE_KEYS = [key for key in ServiceSettings.__annotations__ if key not in ("secret_env", "overridden")]
 _HOST_KEYS = [key for key in Settings.__annotations__ if key not in ("services", "inventory_names")]
 
 
@@ -110,10 +111,14 @@ def names_to_operate_on(variables: Mapping[str, Any]) -> list[str]:
 
 def misspellings(names: list[str]) -> list[str]:
     known = [*knowledge.variables(), "vllm_result", "vllm_containers", "vllm_weights"]
-    hints = {name: values.suggestion(name.lower(), known, 0.85) for name in names if name not in known}
-    return [
-        f"{name} is not a variable of this collection, and is ignored.{hint}" for name, hint in hints.items() if hint
-    ]
+    warnings = []
+    for name in names:
+        flag = name.lower().removeprefix(PREFIX).replace("_", "-")
+        is_flag = flag in serve_args.known_flags()
+        hint = f" Put --{flag} in vllm_args." if is_flag else values.suggestion(name.lower(), known, 0.85)
+        if hint and name not in known:
+            warnings.append(f"{name} is not a variable of this collection, and is ignored.{hint}")
+    return warnings
 
 
 def _is_set(value: Any) -> bool:
@@ -147,10 +152,13 @@ def _service(given: Mapping[str, Any]) -> ServiceSettings:
     }
     env.update(fields["env"])
     fields["docker_args"].env = {}
+    overridden = []
     # These flags win over the variables of the same meaning, and from here on are those variables.
     for flag, key in {"host": "listen", "port": "port", "served-model-name": "served_name"}.items():
         if args.get(flag) is not None:
-            fields[key] = readers.read(key, f"--{flag} in vllm_args", args.pop(flag))
+            before, fields[key] = fields[key], readers.read(key, f"--{flag} in vllm_args", args.pop(flag))
+            if _is_set(given.get(key)) and before != fields[key]:
+                overridden.append(f"--{flag} in vllm_args wins over {PREFIX}{key}={before}.")
     for flag in ("ssl-keyfile", "ssl-certfile", "uds", "grpc"):
         if args.get(flag):
             advice = (
@@ -160,6 +168,8 @@ def _service(given: Mapping[str, Any]) -> ServiceSettings:
     pasted_model = args.pop("model", None)
     if pasted_model and not fields["model"]:
         fields["model"] = readers.read("model", "The model in vllm_args", pasted_model)
+    elif pasted_model and str(pasted_model).rstrip("/") != fields["model"]:
+        overridden.append(f"vllm_model wins over the model in vllm_args, {pasted_model}.")
     for source in (args.pop("api-key", None), env.pop("VLLM_API_KEY", None)):
         fields["api_key"] = (fields["api_key"] or []) + (
             readers.read("api_key", "The API key", source) if source else []
@@ -169,4 +179,6 @@ def _service(given: Mapping[str, Any]) -> ServiceSettings:
     secret_env = {name: value for name, value in env.items() if value and is_secret(name, value)}
     fields["mounts"] += fields["docker_args"].mounts
     public_env = {name: value for name, value in env.items() if name not in secret_env}
-    return ServiceSettings(**{**fields, "args": args, "env": public_env, "secret_env": secret_env})
+    return ServiceSettings(
+        **{**fields, "args": args, "env": public_env, "secret_env": secret_env}, overridden=overridden
+    )

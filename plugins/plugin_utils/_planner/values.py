@@ -33,6 +33,9 @@ _SHELL_TOKEN = re.compile(
 
 
 def bad(name: str, value: Any, advice: str) -> AscendError:
+    if value is True and name.startswith("--"):
+        quoting = """With -e, Ansible cuts at a space unless you write -e "vllm_args='--flag value'"."""
+        return AscendError(f"{name} has no value. {advice} {quoting}", "bad_input")
     return AscendError(f"{name} is {shorten(redact(repr(value)), 120)}. {advice}", "bad_input")
 
 
