@@ -10,6 +10,7 @@ def test_the_watchdog_spares_a_busy_engine_and_restarts_a_stuck_one_three_times(
         atlas.http(f"/lab/{behaviour}")
         time.sleep(3.5)
     assert atlas.starts() == 1
+    assert "GET /metrics" not in atlas.journal()
     for start in (2, 3, 4):
         atlas.http("/lab/stuck")
         eventually(lambda start=start: atlas.starts() == start, what="a restart")

@@ -1,7 +1,7 @@
 import re
 
 import pytest
-from ansible_collections.npuops.ascend.plugins.module_utils._service.watchdog import read_metrics
+from ansible_collections.npuops.ascend.plugins.module_utils._service.watchdog import METRICS_PATH, read_metrics
 
 from tests.lab.hosts import eventually
 
@@ -34,7 +34,7 @@ def test_every_route_that_vllm_lists_needs_the_key(deployed):
 
 
 def test_the_watchdog_reads_the_real_metrics(deployed):
-    (samples,) = read_metrics(deployed.http("/metrics", key=KEY)[1]).values()
+    (samples,) = read_metrics(deployed.http(METRICS_PATH, key=KEY)[1]).values()
     assert samples["generation_tokens_total"] > 0
     assert {"num_requests_running", "prompt_tokens_total", "kv_cache_usage_perc"} <= set(samples)
 

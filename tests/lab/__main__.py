@@ -14,7 +14,7 @@ import docker
 
 from . import bench, hosts, images, machine, real_vllm, scenarios
 from .boards import BOARDS
-from .machine import ID, ROOT, STATE, LabError
+from .machine import ROOT, STATE, LabError
 
 _DEMO_INTRODUCTION = """
 Real in this demo: the playbook, SSH, systemd, Docker, vLLM (a CPU build) and the model.
@@ -30,12 +30,7 @@ def up(options: argparse.Namespace) -> None:
 
 
 def down(_options: argparse.Namespace) -> None:
-    client = machine.running_engine()
-    if client:
-        hosts.remove(client)
-        for network in client.networks.list(names=[ID]):
-            network.remove()
-    machine.stop_own_engine()
+    hosts.shut_down()
     for name in ("hosts", "demo-hosts"):
         (STATE / name).unlink(missing_ok=True)
 

@@ -115,6 +115,15 @@ def remove(client: docker.DockerClient, group: str | None = None) -> None:
         host.container.remove(force=True, v=True)
 
 
+def shut_down() -> None:
+    client = machine.running_engine()
+    if client:
+        remove(client)
+        for network in client.networks.list(names=[ID]):
+            network.remove()
+    machine.stop_own_engine()
+
+
 def prepare_access(client: docker.DockerClient) -> None:
     """The SSH key, and the network. Docker allows fixed addresses only in a subnet that was named."""
     STATE.mkdir(exist_ok=True)

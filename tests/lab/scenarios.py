@@ -61,7 +61,7 @@ def scenarios(options: argparse.Namespace) -> None:
             results.update(zip(together, pool.map(lambda name: _run(name, quietly=True), together), strict=True))
     finally:
         if not was_running:
-            machine.stop_own_engine()
+            hosts.shut_down()
     for name, (status, seconds) in results.items():
         print(f"{name:<20}{'FAILED' if status else 'passed'} in {seconds:.0f} s")
     failed = sum(bool(status) for status, _seconds in results.values())

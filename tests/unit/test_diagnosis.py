@@ -73,6 +73,13 @@ def test_only_a_failure_of_graph_mode_calls_for_eager(lines, eager_may_help):
     assert log_of(*lines).failed_in_graph_mode() == eager_may_help
 
 
+def test_a_crash_in_service_is_not_blamed_on_what_the_start_survived():
+    log = log_of("ImportError: an optional package")
+    log.mark_ready()
+    log.add("RuntimeError: the real cause")
+    assert log.diagnosis().line == "RuntimeError: the real cause"
+
+
 def test_a_repeated_line_is_no_progress():
     log = log_of("INFO 01-01 10:00:00 waiting for rank 1")
     before = log.progressed_at

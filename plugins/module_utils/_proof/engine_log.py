@@ -30,6 +30,7 @@ _FIGURES = {
 # What varies between repeats of one message: time stamps, and the clock of a progress bar.
 _CLOCKS = re.compile(r"\d+:\d\d(?::\d\d)?(?:[.,]\d+)*")
 _KEPT_LINES = 3000
+_LAST_MOMENTS = 300
 
 
 class EngineLog:
@@ -38,14 +39,14 @@ class EngineLog:
         self.figures: dict[str, float] = {}
         self.progressed_at = time.monotonic()
         self.doomed_at: float | None = None
-        self.ready = False
+        self._ready_at: int | None = None
         self._head: list[str] = []
         self._tail: collections.deque[str] = collections.deque(maxlen=_KEPT_LINES)
         self._recent: collections.deque[str] = collections.deque(maxlen=50)
 
     def add(self, line: str) -> None:
         (self._head if len(self._head) < _KEPT_LINES else self._tail).append(line)
-        if not self.ready:
+        if self._ready_at is None:
             self._follow_start(line)
 
     def _follow_start(self, line: str) -> None:
@@ -64,11 +65,15 @@ class EngineLog:
             if match and re.fullmatch(r"-?\d[\d,]*(\.\d+)?", match.group(1)):
                 self.figures[name] = float(match.group(1).replace(",", ""))
 
+    def mark_ready(self) -> None:
+        self._ready_at = len(self._head)
+
     def lines(self) -> list[str]:
         return self._head + list(self._tail.copy())
 
     def diagnosis(self) -> Diagnosis:
-        return diagnose(self.lines())
+        """An engine that was ready has survived whatever it logged before its last moments."""
+        return diagnose(self.lines()[self._ready_at :][-_LAST_MOMENTS:] if self._ready_at is not None else self.lines())
 
     def failed_in_graph_mode(self, stalled: bool = False) -> bool:
         """Whether eager mode stands a chance: not after an unrelated cause, nor after a stop from outside."""

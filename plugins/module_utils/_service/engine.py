@@ -16,6 +16,7 @@ from .._proof.engine_log import EngineLog
 from .._text import printable, redact
 from .runtimes import runtime_of
 from .store import Record, Service
+from .watchdog import METRICS_PATH
 
 _MAX_LINE = 16_000
 
@@ -63,7 +64,7 @@ class Engine:
         self._add([pending])
 
     def _add(self, lines: list[str]) -> None:
-        for line in filter(str.strip, lines):
+        for line in (each for each in lines if each.strip() and f"GET {METRICS_PATH} " not in each):
             clean = printable(redact(line, self._secrets)[:_MAX_LINE])
             self.log.add(clean)
             say(clean)

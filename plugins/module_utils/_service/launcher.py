@@ -92,7 +92,7 @@ class Launcher:
             if now - log.progressed_at > limit:
                 return f"vLLM stalled while {log.stage}: no progress for {limit} s (vllm_stall_timeout)."
             self.report(detail=log.stage)
-        log.ready = True
+        log.mark_ready()
         return None
 
     def prove(self, record: Record) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from . import gate, housekeeping, trial
 from .engine import Engine, client_for, say
 from .launcher import Launcher
 from .store import TRIAL_GRACE, Record, Service, Store
-from .watchdog import MAX_RESTARTS, RESTART_WINDOW, Watchdog
+from .watchdog import MAX_RESTARTS, METRICS_PATH, RESTART_WINDOW, Watchdog
 
 RETIRED = 78  # the unit does not restart after this exit status
 _LONGEST_PAUSE = 60
@@ -118,7 +118,7 @@ class Supervisor:
 
     def _metrics(self, engine: Engine) -> str | None:
         try:
-            status, text = client_for(self._service, engine.record).request("/metrics", timeout=5)
+            status, text = client_for(self._service, engine.record).request(METRICS_PATH, timeout=5)
         except AscendError:
             return None
         return text if status == 200 else None

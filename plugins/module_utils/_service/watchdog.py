@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, field
 
+METRICS_PATH = "/metrics?watchdog"  # marked, so that these requests can be kept out of the log
 MAX_RESTARTS = 3
 RESTART_WINDOW = 6 * 3600
 _SAMPLE = re.compile(r"^vllm:(\w+)(?:\{(.*)\})? ([-+]?[\d.]+(?:e[-+]?\d+)?)$", re.MULTILINE | re.IGNORECASE)

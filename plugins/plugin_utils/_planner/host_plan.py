@@ -164,6 +164,7 @@ class _HostPlanner:
         self.blockers += notes.blockers
         sources = listing((url for _kind, url in self._add_fetch(service, None, image.reference)["sources"]), "or")
         why = f"{service.model} is not on the host; it is planned once {sources} has listed it"
+        self.warnings.append(f"{why}.")
         self.orders[service.name] = {"name": service.name, "operation": "fetch", "why": why, "diff": []}
 
     def _add_fetch(self, service: ServiceSettings, part: str | None, image: str) -> dict[str, Any]:

@@ -93,7 +93,7 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self) -> None:
         body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "{}")
         refusal = self._middleware_refusal()
-        status, reply = (refusal, {}) if refusal else self.server.answer(self.path, body)
+        status, reply = (refusal, {}) if refusal else self.server.answer(self.path.partition("?")[0], body)
         content = (reply if isinstance(reply, str) else json.dumps(reply)).encode()
         self.send_response(status)
         self.send_header("Content-Type", "text/plain" if isinstance(reply, str) else "application/json")

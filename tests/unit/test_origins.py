@@ -1,0 +1,54 @@
+import json
+
+import pytest
+from ansible_collections.npuops.ascend.plugins.module_utils._model.staging import Staging
+from ansible_collections.npuops.ascend.plugins.plugin_utils._planner import origins, settings
+
+from .support import Host, refusal
+
+
+def service(**variables):
+    return settings.read({f"vllm_{name}": value for name, value in {"model": "Org/M", **variables}.items()}).services[0]
+
+
+@pytest.mark.parametrize(
+    ("variables", "kinds", "destination"),
+    [
+        ({}, ["modelscope", "huggingface"], "/home/weights/Org/M"),
+        (
+            {"model_source": "Hugging Face", "model_revision": "refs/pr/1"},
+            ["huggingface"],
+            "/home/weights/Org/M@refs-pr-1",
+        ),
+        ({"model_source": "git@example.com:org/m.git", "model_dir": "/data/"}, ["git"], "/data/M"),
+        ({"model_source": "./weights", "model": "/srv/m"}, ["controller"], "/srv/m"),
+    ],
+)
+def test_where_weights_come_from_and_go(variables, kinds, destination):
+    origin = origins.origin_of(service(**variables))
+    assert ([kind for kind, _url in origin["sources"]], origin["destination"]) == (kinds, destination)
+
+
+@pytest.mark.parametrize("variables", [{"model": "M"}, {"model": "/srv/m"}, {"model_source": "none"}])
+def test_only_a_hub_id_is_fetched_unasked(variables):
+    assert origins.origin_of(service(**variables)) is None
+
+
+def test_a_token_never_goes_to_a_hub_that_it_is_not_for():
+    assert "belong to one hub" in str(refusal(origins.origin_of, service(hub_token="hf_12345678")))
+    for source, token in (("auto", None), ("modelscope", None), ("huggingface", "hf_12345678")):
+        chosen = service(model_source=source, env={"HF_TOKEN": "hf_12345678"})
+        assert origins.secrets_of(chosen, origins.origin_of(chosen))["token"] == token
+
+
+def test_a_plan_says_that_it_cannot_size_what_is_not_there(tmp_path):
+    plan = Host().plan("Org/Absent", model_dir=str(tmp_path))
+    assert (plan["services"], [order["part"] for order in plan["fetches"]]) == ([], [None])
+    assert "Org/Absent is not on the host" in plan["warnings"][0]
+
+
+def test_a_listing_cannot_point_outside_its_folder(tmp_path):
+    staging = Staging(str(tmp_path / "M"), "key")
+    staging.open()
+    (tmp_path / ".M.npuops-key/listing.json").write_text(json.dumps({"files": {"../x.safetensors": 1}}))
+    assert "outside its folder" in str(refusal(staging.files, ""))
