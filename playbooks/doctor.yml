@@ -5,7 +5,7 @@
 - name: Check the hosts, and change nothing
   hosts: "{{ vllm_target | default('vllm') }}"
   gather_facts: false
-  become: true
+  become: "{{ vllm_supervisor | default('systemd', true) == 'systemd' }}"
   tasks:
     - name: Run every check and write the report
       npuops.ascend._doctor:

@@ -5,7 +5,7 @@
 - name: Show the logs
   hosts: "{{ vllm_target | default('vllm') }}"
   gather_facts: false
-  become: true
+  become: "{{ vllm_supervisor | default('systemd', true) == 'systemd' }}"
   tasks:
     - name: Print each service's log
       npuops.ascend._logs:

@@ -5,7 +5,7 @@
 - name: Go back to the previous release
   hosts: "{{ vllm_target | default('vllm') }}"
   gather_facts: false
-  become: true
+  become: "{{ vllm_supervisor | default('systemd', true) == 'systemd' }}"
   tasks:
     - name: Go back to the previous release, and prove it
       npuops.ascend._control:

@@ -5,7 +5,7 @@
 - name: Start the proven release
   hosts: "{{ vllm_target | default('vllm') }}"
   gather_facts: false
-  become: true
+  become: "{{ vllm_supervisor | default('systemd', true) == 'systemd' }}"
   tasks:
     - name: Start the proven release, and prove it
       npuops.ascend._control:

@@ -5,7 +5,7 @@
 - name: Show cards and services
   hosts: "{{ vllm_target | default('vllm') }}"
   gather_facts: false
-  become: true
+  become: "{{ vllm_supervisor | default('systemd', true) == 'systemd' }}"
   tasks:
     - name: Look at each host
       npuops.ascend._status:

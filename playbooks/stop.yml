@@ -5,7 +5,7 @@
 - name: Stop the services
   hosts: "{{ vllm_target | default('vllm') }}"
   gather_facts: false
-  become: true
+  become: "{{ vllm_supervisor | default('systemd', true) == 'systemd' }}"
   tasks:
     - name: Stop each service, and wait for its cards
       npuops.ascend._control:

@@ -18,7 +18,7 @@ _ROLES = {
     "npu_driver": (
         "Fails, listing all that is missing, unless the host has the device nodes and driver files that its board's "
         "container needs. It changes nothing, and needs no model.",
-        r"vllm_(npu_smi|image_os)",
+        r"vllm_(npu_smi|image_os|runtime|supervisor)",
     ),
     "vllm_container": (
         "Validates the driver, and pulls the board's image if the host lacks it. Leaves C(vllm_containers), a list "
@@ -38,7 +38,7 @@ _ROLES = {
     "vllm_verify": (
         "Asks a deployed service, or any OpenAI-compatible endpoint that the host reaches, and judges the answers. "
         "It changes nothing, and leaves C(vllm_result).",
-        r"vllm_(name|services|served_name|listen|port|api_key|tools|verify\w*)",
+        r"vllm_(name|services|supervisor|home|served_name|listen|port|api_key|tools|verify\w*)",
     ),
 }
 

@@ -42,3 +42,11 @@ options: {}
 notes:
   - This module is private to the collection's roles and playbooks, and may change in any release.
 """
+
+    PLACE = r"""
+options:
+  place:
+    description: The C(supervisor) and C(home) of the services.
+    type: dict
+    required: true
+"""

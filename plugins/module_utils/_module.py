@@ -9,6 +9,7 @@ from ansible.module_utils.basic import AnsibleModule
 from ._errors import AscendError
 
 NPU_SMI_OPTIONS = {"npu_smi": {"type": "path"}, "timeout": {"type": "int", "default": 20}}
+PLACE_OPTION = {"place": {"type": "dict", "required": True}}
 
 
 def run_module(module: AnsibleModule, work: Callable[[dict[str, Any]], dict[str, Any]]) -> None:

@@ -13,6 +13,7 @@ from typing import Any, Sequence
 from ._files import read_text
 from ._text import redact, shorten
 
+SERVICE_VARIABLE = "NPUOPS_SERVICE"  # in the environment of an engine that has no container: its service's folder
 _CONTAINER_ID = re.compile(r"(?:docker[-/]|libpod-|containerd[-:]|crio-|/)([0-9a-f]{64})(?:\.scope|/|$)", re.MULTILINE)
 
 
@@ -36,7 +37,19 @@ def describe(pid: int) -> dict[str, Any]:
         "user": _user(pid),
         "command": shorten(redact(command[:4096]), 120) or None,
         "container_id": containers[-1] if containers else None,
+        "service": os.path.basename(service_folder(pid) or "") or None,
     }
+
+
+def service_folder(pid: int) -> str | None:
+    """Of our own user's processes only: other users have services of their own, perhaps of the same name."""
+    mark = SERVICE_VARIABLE.encode() + b"="
+    try:
+        with open(f"/proc/{pid}/environ", "rb") as file:
+            entries = file.read().split(b"\0") if os.fstat(file.fileno()).st_uid == os.geteuid() else []
+    except OSError:
+        return None
+    return next((os.fsdecode(entry[len(mark) :]) for entry in entries if entry.startswith(mark)), None)
 
 
 def _user(pid: int) -> str | None:

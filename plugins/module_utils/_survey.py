@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import concurrent.futures
+import dataclasses
 import hashlib
 import json
 import os
@@ -10,14 +11,14 @@ import platform
 import sys
 from typing import Any, Callable
 
-from . import _docker, _ports
+from . import _docker, _ports, _python_env
 from ._errors import AscendError
 from ._files import free_bytes, list_directory, read_bytes, read_key_values, read_text
 from ._model import folder, search
 from ._model.locating import Locator
 from ._npu import inventory, occupancy, smi
-from ._service import systemd
 from ._service.store import Service, Store, salted_digest
+from ._service.units import has_systemd, unit_of
 
 _READ_PACKAGES = """
 import importlib.metadata as m, json
@@ -37,6 +38,10 @@ def survey(store: Store, wishes: dict[str, Any]) -> dict[str, Any]:
         running, docker_error = containers.result()
     return {
         **({"npu_smi_output": _or_error(_raw_table, wishes["npu_smi"])} if wishes.get("raw_table") else {}),
+        "store": dataclasses.asdict(store),
+        # Then no process on a claimed card can be told from its service's own.
+        "blind": store == Store() and (os.geteuid() != 0 or getattr(docker_error, "cause", "") == "docker_down"),
+        "python_envs": {path: _or_error(_python_env.read, path) for path in wishes["python_envs"]},
         "host": _host(store),
         "npus": npus.result(),
         "busy": [] if "error" in npus.result() else occupancy.read(npus.result(), running),
@@ -72,7 +77,7 @@ def _host(store: Store) -> dict[str, Any]:
         "kernel": platform.release(),
         "python": sys.executable,
         "root": os.geteuid() == 0,
-        "systemd": systemd.is_available(),
+        "systemd": has_systemd(),
         "cpus": read_text("/sys/devices/system/cpu/online").strip(),
         "driver_dir": smi.driver_dir(),
         "listening": _ports.listening(),
@@ -161,7 +166,7 @@ def _models(wishes: dict[str, Any], records: dict[str, Any]) -> dict[str, Any]:
 
 
 def _service(service: Service, salt: str) -> dict[str, Any]:
-    unit = systemd.Unit(service)
+    unit = unit_of(service)
     supervisor = service.path("supervisor.pyz")
     return {
         "exists": os.path.isdir(service.home),
@@ -175,6 +180,7 @@ def _service(service: Service, salt: str) -> dict[str, Any]:
             if name.endswith((".sh", ".py"))
         },
         "unit": "" if unit.is_foreign() else unit.text(),
+        "unit_path": unit.path,
         "unit_is_foreign": unit.is_foreign(),
         "enabled": unit.is_enabled(),
         "supervisor": hashlib.sha256(read_bytes(supervisor)).hexdigest() if os.path.exists(supervisor) else None,

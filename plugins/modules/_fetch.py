@@ -14,6 +14,7 @@ author: The npuops.ascend developers (!UNKNOWN)
 extends_documentation_fragment:
   - npuops.ascend._common
   - npuops.ascend._common.internal
+  - npuops.ascend._common.place
 options:
   order:
     description: The model's origin, and the part of it to download.
@@ -42,13 +43,13 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._model.fetching import Fetch
-from ..module_utils._module import run_module
+from ..module_utils._module import PLACE_OPTION, run_module
 from ..module_utils._service.progress import SLICE
 from ..module_utils._service.store import Store
 
 
 def fetch(options: dict[str, Any]) -> dict[str, Any]:
-    step = Fetch(options["order"], Store().run)
+    step = Fetch(options["order"], Store.at(options["place"]).run)
     if options["script"]:
         return step.begin(
             base64.b64decode(options["script"]).decode(), json.loads(base64.b64decode(options["secrets"]))
@@ -62,7 +63,7 @@ def main() -> None:
         "script": {"type": "str", "no_log": True},
         "secrets": {"type": "str", "no_log": True},
     }
-    run_module(AnsibleModule(argument_spec=options), fetch)
+    run_module(AnsibleModule(argument_spec={**PLACE_OPTION, **options}), fetch)
 
 
 if __name__ == "__main__":

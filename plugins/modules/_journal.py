@@ -14,6 +14,7 @@ author: The npuops.ascend developers (!UNKNOWN)
 extends_documentation_fragment:
   - npuops.ascend._common
   - npuops.ascend._common.internal
+  - npuops.ascend._common.place
 options:
   cursors:
     description: For each service's name, where the last call stopped; null at first.
@@ -37,22 +38,22 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._module import run_module
+from ..module_utils._module import PLACE_OPTION, run_module
 from ..module_utils._service.store import Store
-from ..module_utils._service.systemd import Unit
+from ..module_utils._service.units import unit_of
 
 
 def read(options: dict[str, Any]) -> dict[str, Any]:
     logs = {}
     for name, cursor in options["cursors"].items():
-        lines, cursor = Unit(Store().service(name)).log(options["lines"], cursor)
+        lines, cursor = unit_of(Store.at(options["place"]).service(name)).log(options["lines"], cursor)
         logs[name] = {"lines": lines, "cursor": cursor}
     return {"logs": logs}
 
 
 def main() -> None:
     options = {"cursors": {"type": "dict", "required": True}, "lines": {"type": "int", "required": True}}
-    run_module(AnsibleModule(argument_spec=options, supports_check_mode=True), read)
+    run_module(AnsibleModule(argument_spec={**PLACE_OPTION, **options}, supports_check_mode=True), read)
 
 
 if __name__ == "__main__":

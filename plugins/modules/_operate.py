@@ -14,6 +14,7 @@ author: The npuops.ascend developers (!UNKNOWN)
 extends_documentation_fragment:
   - npuops.ascend._common
   - npuops.ascend._common.internal
+  - npuops.ascend._common.place
 options:
   orders:
     description: For each service its name, the operation, and what that needs.
@@ -48,14 +49,14 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._errors import AscendError
-from ..module_utils._module import run_module
+from ..module_utils._module import PLACE_OPTION, run_module
 from ..module_utils._service import progress
 from ..module_utils._service.operations import OPERATIONS
 from ..module_utils._service.store import Store
 
 
 def operate(options: dict[str, Any]) -> dict[str, Any]:
-    store = Store()
+    store = Store.at(options["place"])
     secrets = json.loads(base64.b64decode(options["secrets"] or "") or "{}")
     tickets = options["tickets"]
     for order in options["orders"]:
@@ -77,7 +78,7 @@ def main() -> None:
         "secrets": {"type": "str", "no_log": True},
         "supervisor": {"type": "str", "no_log": True},
     }
-    run_module(AnsibleModule(argument_spec=options), operate)
+    run_module(AnsibleModule(argument_spec={**PLACE_OPTION, **options}), operate)
 
 
 if __name__ == "__main__":

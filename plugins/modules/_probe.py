@@ -14,6 +14,7 @@ author: The npuops.ascend developers (!UNKNOWN)
 extends_documentation_fragment:
   - npuops.ascend._common
   - npuops.ascend._common.internal
+  - npuops.ascend._common.place
 options:
   targets:
     description: For each target the service's name or a URL, and optionally the checks.
@@ -40,7 +41,7 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._module import run_module
+from ..module_utils._module import PLACE_OPTION, run_module
 from ..module_utils._proof.targets import prove_target
 from ..module_utils._service.store import Store
 
@@ -50,7 +51,10 @@ def probe(options: dict[str, Any]) -> dict[str, Any]:
     with concurrent.futures.ThreadPoolExecutor(16) as pool:
         return {
             "proofs": list(
-                pool.map(lambda target: prove_target(Store(), target, keys.get(target["name"])), options["targets"])
+                pool.map(
+                    lambda target: prove_target(Store.at(options["place"]), target, keys.get(target["name"])),
+                    options["targets"],
+                )
             )
         }
 
@@ -60,7 +64,7 @@ def main() -> None:
         "targets": {"type": "list", "elements": "dict", "required": True},
         "secrets": {"type": "str", "no_log": True},
     }
-    run_module(AnsibleModule(argument_spec=options, supports_check_mode=True), probe)
+    run_module(AnsibleModule(argument_spec={**PLACE_OPTION, **options}, supports_check_mode=True), probe)
 
 
 if __name__ == "__main__":

@@ -14,6 +14,7 @@ author: The npuops.ascend developers (!UNKNOWN)
 extends_documentation_fragment:
   - npuops.ascend._common
   - npuops.ascend._common.internal
+  - npuops.ascend._common.place
 options:
   image:
     description: The image's reference.
@@ -40,7 +41,7 @@ from ansible.module_utils.basic import AnsibleModule
 from ..module_utils import _command, _docker
 from ..module_utils._errors import AscendError
 from ..module_utils._jobs import Job
-from ..module_utils._module import run_module
+from ..module_utils._module import PLACE_OPTION, run_module
 from ..module_utils._proof.diagnosis import explain
 from ..module_utils._service.progress import SLICE
 from ..module_utils._service.store import Store
@@ -48,7 +49,7 @@ from ..module_utils._service.store import Store
 
 def pull(options: dict[str, Any]) -> dict[str, Any]:
     image = options["image"]
-    job = Job(Store().run, f"pull {image}")
+    job = Job(Store.at(options["place"]).run, f"pull {image}")
     if options["start"]:
         job.start([_command.which("docker") or "docker", "pull", image])
     state = job.wait(SLICE)
@@ -63,7 +64,7 @@ def pull(options: dict[str, Any]) -> dict[str, Any]:
 
 def main() -> None:
     options = {"image": {"type": "str", "required": True}, "start": {"type": "bool", "default": True}}
-    run_module(AnsibleModule(argument_spec=options), pull)
+    run_module(AnsibleModule(argument_spec={**PLACE_OPTION, **options}), pull)
 
 
 if __name__ == "__main__":

@@ -14,6 +14,7 @@ author: The npuops.ascend developers (!UNKNOWN)
 extends_documentation_fragment:
   - npuops.ascend._common
   - npuops.ascend._common.internal
+  - npuops.ascend._common.place
 options:
   wishes:
     description: What the plan wants to know.
@@ -31,14 +32,16 @@ RETURN = ""
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._module import run_module
+from ..module_utils._module import PLACE_OPTION, run_module
 from ..module_utils._service.store import Store
 from ..module_utils._survey import survey
 
 
 def main() -> None:
-    module = AnsibleModule(argument_spec={"wishes": {"type": "dict", "required": True}}, supports_check_mode=True)
-    run_module(module, lambda options: {"facts": survey(Store(), options["wishes"])})
+    module = AnsibleModule(
+        argument_spec={**PLACE_OPTION, "wishes": {"type": "dict", "required": True}}, supports_check_mode=True
+    )
+    run_module(module, lambda options: {"facts": survey(Store.at(options["place"]), options["wishes"])})
 
 
 if __name__ == "__main__":

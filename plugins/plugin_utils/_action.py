@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import contextlib
+import functools
 import json
 import time
 from collections.abc import Mapping, Sequence
@@ -68,7 +69,13 @@ class Action(ActionBase):
     def settings(self) -> settings.Settings:
         return settings.read(self.variables())
 
+    @functools.cached_property
+    def _place(self) -> dict[str, str]:
+        chosen = self.settings()
+        return {"supervisor": chosen.supervisor, "home": chosen.home}
+
     def call(self, module: str, **arguments: Any) -> dict[str, Any]:
+        arguments["place"] = self._place
         result = self._execute_module(f"npuops.ascend.{module}", arguments, task_vars=self.task_vars)
         if result.get("failed") and "cause" in result:
             raise AscendError(result["msg"], result["cause"])

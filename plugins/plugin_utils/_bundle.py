@@ -8,7 +8,7 @@ import zipfile
 from pathlib import Path
 
 _SOURCES = Path(__file__).resolve().parents[1] / "module_utils"
-_MAIN = "import sys\n\nfrom npuops._service.supervisor import main\n\nsys.exit(main(sys.argv[1:]))\n"
+_MAIN = "import sys\n\nfrom npuops._service.command_line import main\n\nsys.exit(main(sys.argv[1:]))\n"
 
 
 @functools.cache

@@ -45,7 +45,7 @@ def _hardware(settings: Settings, facts: dict[str, Any]) -> Iterator[tuple[str, 
 
 
 def _host(settings: Settings, facts: dict[str, Any]) -> list[tuple[str, str, str]]:
-    fine = f"Docker answers, systemd runs, {facts['host']['free_bytes'] / 2**30:.0f} GiB are free"
+    fine = f"it has what the services run on, and {facts['host']['free_bytes'] / 2**30:.0f} GiB are free"
     return _results("host", host_plan.host_blockers(settings.services, facts), fine)
 
 

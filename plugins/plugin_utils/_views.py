@@ -41,13 +41,7 @@ def card_rows(facts: dict[str, Any], planned: dict[int, str]) -> list[list[Any]]
     rows = []
     for device in sorted(facts["npus"]["devices"], key=lambda each: each["index"]):
         owner, card = owners.get(inventory.identity(device)), busy.get(device["index"])
-        # Without Docker to ask, a claimed card's holders are taken for its service's.
-        is_own = (
-            card
-            and owner
-            and card["holders"]
-            and ("error" in facts["docker"] or not occupancy.foreign_holders(card, owner))
-        )
+        is_own = card and owner and card["holders"] and (facts["blind"] or not occupancy.foreign_holders(card, owner))
         use = card["reason"] if card and not is_own else "" if owner or device["index"] in planned else "free"
         memory = f"{device['memory_used_mb'] / 1024:.1f}/{device['memory_total_mb'] / 1024:.1f} GiB"
         service = planned.get(device["index"]) or owner or "-"
@@ -88,7 +82,7 @@ def _service(service: dict[str, Any]) -> list[str]:
         f"\\\n      {word}" if word.startswith("--") else word for word in map(shlex.quote, service["argv"])
     )
     return [
-        f"  {service['url']}, from {service['image']}",
+        f"  {service['url']}, from {service['image'] or service['python_env']}",
         "",
         *(f"  card {index:<2} [{bar}] {memory['total_gib']:.1f} GiB" for index in service["devices"]),
         f"          # weights {memory['weights_gib']:.1f}   = cache {memory['kv_cache_gib']:.1f} "

@@ -32,7 +32,7 @@ echo 'ops ALL=(ALL) NOPASSWD: ALL' > /etc/sudoers.d/ops
 echo 'Defaults !fqdn' >> /etc/sudoers.d/ops
 """
 _SET_ENV = ("/usr/local/Ascend/ascend-toolkit/set_env.sh", "/usr/local/Ascend/nnal/atb/set_env.sh")
-_REAL_ENVIRONMENT = (
+REAL_ENVIRONMENT = (
     f"LAB_REAL_VLLM={REAL_PACKAGES} VLLM_CPU_KVCACHE_SPACE=1 VLLM_CPU_OMP_THREADS_BIND=nobind TORCHDYNAMO_DISABLE=1 "
     "HF_HUB_OFFLINE=1 VLLM_NO_USAGE_STATS=1 VLLM_HOST_IP=127.0.0.1"
 )
@@ -82,6 +82,7 @@ def host(client: docker.DockerClient) -> str:
         "driver.py": "/opt/lab/driver.py",
         "hold_card.py": "/usr/local/bin/hold-card",
         "hub.py": "/opt/lab/hub.py",
+        "make-env": "/usr/local/bin/make-env",
         "make_model.py": "/usr/local/bin/make-model",
         "ascend-driver.service": "/etc/systemd/system/ascend-driver.service",
     }
@@ -116,7 +117,7 @@ def stand_in(client: docker.DockerClient, board: Board) -> str:
 
 def real(client: docker.DockerClient) -> str:
     """Like the makers' own images, it has `vllm serve` for an entrypoint."""
-    settings = f'ENV {_REAL_ENVIRONMENT}\nENTRYPOINT ["vllm", "serve"]'
+    settings = f'ENV {REAL_ENVIRONMENT}\nENTRYPOINT ["vllm", "serve"]'
     return _layer(client, "real", _debian(client, "bookworm", _ENGINE_PACKAGES), engine_files(), settings)
 
 

@@ -1,5 +1,6 @@
 """Hosts to plan for, without a host: the lab's boards, and model folders of sparse files."""
 
+import dataclasses
 import json
 import os
 from pathlib import Path
@@ -8,6 +9,7 @@ import pytest
 from ansible_collections.npuops.ascend.plugins.module_utils import _survey
 from ansible_collections.npuops.ascend.plugins.module_utils._errors import AscendError
 from ansible_collections.npuops.ascend.plugins.module_utils._npu import inventory, occupancy, table
+from ansible_collections.npuops.ascend.plugins.module_utils._service.store import Store
 from ansible_collections.npuops.ascend.plugins.plugin_utils._planner import driver, host_plan, saved, settings
 
 from tests.lab.boards import BOARDS
@@ -22,6 +24,7 @@ NEVER_DEPLOYED = {
     "status": {},
     "files": {},
     "unit": "",
+    "unit_path": "vllm.service",
     "secret_digests": {},
 }
 
@@ -52,6 +55,7 @@ class Host:
         self.board = BOARDS[form].description()
         self.board["chips"] = [{**chip, "total": total_mb or chip["total"]} for chip in self.board["chips"][:chips]]
         self.images, self.services, self.claims, self.containers = {}, {}, {}, []
+        self.python_envs = {}
         self.driver_paths = driver.paths_to_look_at()
         self.host = {
             "architecture": architecture,
@@ -80,6 +84,9 @@ class Host:
         wishes = host_plan.wishes(chosen, "salt")
         return {
             "salt": "salt",
+            "store": dataclasses.asdict(Store()),
+            "blind": False,
+            "python_envs": self.python_envs,
             "host": self.host,
             "npus": npus,
             "busy": occupancy.assess(npus, {}, self.containers),

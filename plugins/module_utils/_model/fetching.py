@@ -60,6 +60,8 @@ class Fetch:
 
     def _command(self) -> list[str]:
         arguments = ["-I", self._job.path(_SCRIPT), self._job.path(_REQUEST)]
+        if not self._order["image"]:
+            return [self._order["python"], *arguments]
         if self._origin["sources"][0][0] == "git" and _command.which("git-lfs"):
             return [self._order["python"], *arguments]  # the host's git has the host's SSH keys
         options = ["--rm", "--network", "host", "--security-opt", "label=disable", "--entrypoint", "python3"]

@@ -14,7 +14,7 @@ from . import selection
 from .families import idle_limit_mb
 from .inventory import MODULE_FORM_FACTOR, NODE
 
-NO_PROCESS = dict.fromkeys(("pid", "started", "user", "command", "container_id"))
+NO_PROCESS = dict.fromkeys(("pid", "started", "user", "command", "container_id", "service"))
 
 
 def visible_containers() -> tuple[list[dict[str, Any]], AscendError | None]:
@@ -74,7 +74,7 @@ def _holders(
     for holder in holders:
         container = running.get(holder["container_id"], {})
         holder["container"] = container.get("name") or (holder["container_id"] or "")[:12] or None
-        holder["service"] = container.get("service")
+        holder["service"] = container.get("service") or holder["service"]
     return holders
 
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import codecs
-import contextlib
+import io
+import logging.handlers
 import os
 import re
 import signal
@@ -18,14 +19,23 @@ from .runtimes import runtime_of
 from .store import Record, Service
 from .watchdog import METRICS_PATH
 
+LOG_BYTES = 20 * 2**20
 _MAX_LINE = 16_000
 
 
+def log_to(path: str | None) -> None:
+    """To a file that is rotated, or else to standard output, which is the journal."""
+    logging.raiseExceptions = False  # a full disk under the log must not end the service
+    if path:
+        handler: logging.Handler = logging.handlers.RotatingFileHandler(path, "a", LOG_BYTES, 2, "utf-8")
+        handler.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%Y-%m-%dT%H:%M:%S"))
+    else:
+        handler = logging.StreamHandler(io.TextIOWrapper(sys.stdout.buffer, "utf-8", "replace"))
+    logging.basicConfig(level=logging.INFO, format="%(message)s", handlers=[handler])
+
+
 def say(text: str) -> None:
-    """To the journal. A full disk under a log file must not end the service."""
-    with contextlib.suppress(OSError):
-        sys.stdout.buffer.write(text.encode(errors="replace") + b"\n")
-        sys.stdout.buffer.flush()
+    logging.info("%s", text)
 
 
 def client_for(service: Service, record: Record) -> Client:

@@ -21,7 +21,7 @@ from . import gate
 from .engine import client_for
 from .runtimes import drop_unused_tags, runtime_of
 from .store import RUNNING_PHASES, Record, Service
-from .systemd import Unit
+from .units import unit_of
 
 KILL_GRACE = 15
 
@@ -36,10 +36,12 @@ def deploy(service: Service, order: dict[str, Any]) -> dict[str, Any]:
             service.stage(order["record"]["id"], order["files"])
             _install(service, order)
             new_secrets = service.stage_secret_env(order["secret_env"])
-        except OSError as error:
+        except (OSError, AscendError) as error:
             if not service.proven():
-                Unit(service).remove()
+                unit_of(service).remove()
                 service.delete(keep=("logs",))
+            if isinstance(error, AscendError):
+                raise
             message = f"The release could not be written to {service.home}: {error.strerror}. Nothing was stopped."
             raise AscendError(f"{message} Free some space and deploy again.", "disk") from None
         runtime_of(service, order["record"]).preserve()
@@ -60,7 +62,7 @@ def refresh(service: Service, order: dict[str, Any]) -> dict[str, Any]:
         _install(service, order)
         service.save({**proven, "limits": order["record"]["limits"], "checks": questions})
         service.save_keys(order["keys"])
-        Unit(service).set_enabled(True)
+        unit_of(service).set_enabled(True)
     return {}
 
 
@@ -70,8 +72,8 @@ def start(service: Service, _order: dict[str, Any]) -> dict[str, Any]:
         if not record:
             raise AscendError(f"The service {service.name} is not deployed here. Run the deploy playbook.", "absent")
         if service.status().get("phase") in ("serving", "starting") or service.live_trial():
-            changed = not Unit(service).is_enabled()
-            Unit(service).set_enabled(True)
+            changed = not unit_of(service).is_enabled()
+            unit_of(service).set_enabled(True)
             return {"await": "ready", "changed": changed}
         _require_room(service, record, [])
         service.stage_secret_env(None)
@@ -95,7 +97,7 @@ def roll_back(service: Service, _order: dict[str, Any]) -> dict[str, Any]:
 
 
 def stop(service: Service, _order: dict[str, Any]) -> dict[str, Any]:
-    unit = Unit(service)
+    unit = unit_of(service)
     if unit.is_foreign() or not (service.status() or unit.is_enabled()):
         return {"changed": False}
     with service.store.lock():
@@ -104,12 +106,15 @@ def stop(service: Service, _order: dict[str, Any]) -> dict[str, Any]:
         if pending and not pending.get("begun"):
             service.end_trial({"trial": pending["id"], "ok": False, "message": "The service was stopped meanwhile."})
         unit.stop()
+        record = service.proven()
+        if record and not service.status():
+            runtime_of(service, record).end()  # left by a supervisor that was killed
     return {"await": "stopped"}
 
 
 def remove(service: Service, _order: dict[str, Any]) -> dict[str, Any]:
     """Follows a finished `stop`."""
-    unit = Unit(service)
+    unit = unit_of(service)
     if not os.path.isdir(service.home) and (unit.is_foreign() or not unit.text()):
         return {"changed": False}
     with service.store.lock():
@@ -131,14 +136,14 @@ def _install(service: Service, order: dict[str, Any]) -> None:
     make_directory(service.path("logs", "cann"))
     make_directory(service.path("cache"), 0o700)
     write_atomically(service.path("supervisor.pyz"), base64.b64decode(order["supervisor"]))
-    Unit(service).install(order["unit"])
+    unit_of(service).install(order["unit"])
     # New keys count at once. The last one goes only with a proven release: the old one may be open to the network.
     service.save_keys(order["keys"] or service.keys())
 
 
 def _file_trial(service: Service, record: Record, **changes: bool) -> dict[str, Any]:
     signal.signal(signal.SIGHUP, signal.SIG_IGN)  # a dropped connection must not part the two steps
-    unit = Unit(service)
+    unit = unit_of(service)
     was_running = bool(service.proven() and (service.status() or unit.is_enabled()))
     stamped = {**record, "deployed_at": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())}
     trial_id = uuid.uuid4().hex

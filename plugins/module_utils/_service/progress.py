@@ -6,8 +6,8 @@ import time
 from typing import Any, Callable
 
 from .store import TRIAL_GRACE, Service, Store
-from .systemd import Unit
 from .trial import INTERRUPTED
+from .units import unit_of
 
 SLICE = 10
 
@@ -38,7 +38,7 @@ def _look(service: Service, ticket: dict[str, Any]) -> dict[str, Any]:
 def _trial_ending(service: Service, ticket: dict[str, Any]) -> dict[str, Any] | None:
     trial = service.live_trial() or {}
     if trial.get("id") == ticket["trial"]:
-        if time.time() - trial["touched"] > TRIAL_GRACE / 3 and not service.status() and Unit(service).is_queued():
+        if time.time() - trial["touched"] > TRIAL_GRACE / 3 and not service.status() and unit_of(service).is_queued():
             service.touch_trial(trial)
         return None
     outcome = service.read_state("outcome")
@@ -48,7 +48,7 @@ def _trial_ending(service: Service, ticket: dict[str, Any]) -> dict[str, Any] | 
     if proven and proven.get("trial") == ticket["trial"]:
         return {}
     fate = f"The host goes back to release {proven['id']}." if proven else "Nothing is left running."
-    return {"failure": f"{INTERRUPTED}\n{fate} `journalctl -u vllm-{service.name}` may say more."}
+    return {"failure": f"{INTERRUPTED}\n{fate} The logs playbook may say more."}
 
 
 def _ready_ending(service: Service, _ticket: dict[str, Any]) -> dict[str, Any] | None:

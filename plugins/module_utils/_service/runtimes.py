@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import time
+from typing import Any
 
-from .. import _docker
+from .. import _docker, _processes
 from .._errors import AscendError
-from .._text import shorten
+from .._text import listing, shorten
 from .store import Record, Service, Store
 
 KEEP_REPOSITORY = "npuops.invalid/kept"
@@ -68,8 +69,34 @@ class Container:
         return None
 
 
-def runtime_of(service: Service, record: Record) -> Container:
-    return Container(service, record)
+class Processes:
+    """An engine straight on the host. Its processes are known by a mark in their environment."""
+
+    def __init__(self, service: Service, _record: Record) -> None:
+        self._service = service
+
+    def obstacle(self) -> str | None:
+        return self.end()
+
+    def is_present(self) -> bool:
+        return True  # its environment is among the record's required paths
+
+    def preserve(self) -> None:
+        pass
+
+    def _alive(self) -> list[dict[str, Any]]:
+        ours = [pid for pid in _processes.pids() if _processes.service_folder(pid) == self._service.home]
+        return [{"pid": pid, "started": _processes.start_time(pid)} for pid in ours]
+
+    def end(self) -> str | None:
+        for grace in (TERM_GRACE, 0):  # twice, for what was forked meanwhile
+            _processes.end(self._alive(), grace)
+        left = [each["pid"] for each in self._alive()]
+        return f"Pid {listing(left)} of the engine outlived KILL." if left else None
+
+
+def runtime_of(service: Service, record: Record) -> Container | Processes:
+    return (Container if record["runtime"]["kind"] == "container" else Processes)(service, record)
 
 
 def _keep_tag(image_id: str) -> str:
@@ -78,6 +105,8 @@ def _keep_tag(image_id: str) -> str:
 
 def drop_unused_tags(store: Store) -> None:
     """An image's last tag stays: removing it would delete an image that the collection did not make."""
+    if store != Store():
+        return  # the tags are those of root's services
     records = [record for each in store.services() for record in (each.proven(), each.previous()) if record]
     records += [trial["record"] for trial in (each.live_trial() for each in store.services()) if trial]
     needed = {_keep_tag(record["image"]["id"]) for record in records if record["image"]}

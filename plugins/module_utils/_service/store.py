@@ -40,6 +40,15 @@ def salted_digest(salt: str, content: str) -> str:
 class Store:
     home: str = "/var/lib/npuops"
     run: str = "/run/npuops"  # lost at boot, which is what makes a boot start the proven release
+    supervisor: str = "systemd"
+
+    @classmethod
+    def at(cls, place: dict[str, Any]) -> Store:
+        """A user's own store has everything under one folder."""
+        if place["supervisor"] == "systemd":
+            return cls()
+        home = os.path.abspath(os.path.expanduser(place["home"]))
+        return cls(home, os.path.join(home, "run"), place["supervisor"])
 
     def service(self, name: str) -> Service:
         return Service(self, name, os.path.join(self.home, "services", name), os.path.join(self.run, "services", name))
@@ -49,7 +58,7 @@ class Store:
 
     def claims(self) -> dict[str, dict[str, Any]]:
         """A service claims the cards and ports of its proven release, and those of a release on trial."""
-        claims = {}
+        claims = {} if self == Store() else {f"{name} of root": each for name, each in Store().claims().items()}
         for service in self.services():
             trial = service.live_trial()
             records = [record for record in (service.proven(), trial and trial["record"]) if record]
@@ -74,10 +83,10 @@ class Store:
     def remove_if_empty(self) -> None:
         if not self.services():
             remove_file(os.path.join(self.run, "lock"))
-            for root in (self.run, self.home):
-                for folder in (os.path.join(root, "services"), root):
-                    with contextlib.suppress(OSError):
-                        os.rmdir(folder)
+            folders = [os.path.join(self.run, "services"), self.run, os.path.join(self.home, "services")]
+            for folder in folders + [self.home] * (self == Store()):  # a folder that the user chose is the user's
+                with contextlib.suppress(OSError):
+                    os.rmdir(folder)
 
 
 @dataclass(frozen=True)
@@ -89,6 +98,14 @@ class Service:
 
     def path(self, *parts: str) -> str:
         return os.path.join(self.home, *parts)
+
+    @property
+    def log_file(self) -> str:
+        return self.path("logs", "service.log")
+
+    def supervisor_arguments(self) -> list[str]:
+        """For the host's Python."""
+        return ["-I", self.path("supervisor.pyz"), self.store.home, self.store.run, self.name, self.store.supervisor]
 
     def proven(self) -> Record | None:
         return self._record("proven")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import signal
 import threading
 import time
@@ -12,21 +13,18 @@ from .._errors import AscendError
 from . import gate, housekeeping, trial
 from .engine import Engine, client_for, say
 from .launcher import Launcher
-from .store import TRIAL_GRACE, Record, Service, Store
+from .store import TRIAL_GRACE, Record, Service
+from .units import unit_of
 from .watchdog import MAX_RESTARTS, METRICS_PATH, RESTART_WINDOW, Watchdog
 
 RETIRED = 78  # the unit does not restart after this exit status
+MODE_VARIABLE = "NPUOPS_MODE"  # one mode to start in, for this supervisor only
 _LONGEST_PAUSE = 60
 _TIDY_INTERVAL = 3600
 
 
 class Stop(BaseException):
     """Unwinds whatever wait is under way."""
-
-
-def main(arguments: list[str]) -> int:
-    home, run, name = arguments
-    return Supervisor(Store(home, run).service(name)).run()
 
 
 class Supervisor:
@@ -56,11 +54,13 @@ class Supervisor:
         finally:
             self._shut_down()
 
-    def _notice_stranded_trial(self, signum: int, frame: FrameType | None) -> None:
-        """A deploy that was cut off between filing its trial and restarting the unit: restart by exiting."""
+    def _notice_stranded_trial(self, _signum: int, _frame: FrameType | None) -> None:
+        """A deploy that was cut off between filing its trial and restarting the unit."""
         pending = self._service.read_state("trial")
         if pending and pending["id"] != self._trial_id and time.time() - pending["touched"] > TRIAL_GRACE:
-            _stop(signum, frame)
+            self._service.touch_trial(pending)
+            with contextlib.suppress(AscendError):
+                unit_of(self._service).restart()
 
     def _keep_up(self) -> None:
         pause = 1.0
@@ -86,6 +86,8 @@ class Supervisor:
             pause = min(pause * 2, _LONGEST_PAUSE)
 
     def _start(self, record: Record) -> Engine:
+        if os.environ.get(MODE_VARIABLE) in record["modes"]:
+            record = {**record, "modes": [os.environ[MODE_VARIABLE]]}
         started = self._launcher.start(record, patience=None)
         if started != record:
             with contextlib.suppress(OSError):

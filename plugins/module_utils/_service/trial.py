@@ -9,7 +9,7 @@ from .._errors import AscendError
 from .launcher import Launcher
 from .runtimes import runtime_of
 from .store import TRIAL_ENV, Record
-from .systemd import Unit
+from .units import unit_of
 
 INTERRUPTED = (
     "The deploy was interrupted on the host (a reboot, or the unit was stopped) before the release was proven."
@@ -54,7 +54,7 @@ def _prove_and_keep(launcher: Launcher, record: Record) -> dict[str, Any]:
     service = launcher.service
     record = launcher.start(record, record["limits"]["stop_timeout"], TRIAL_ENV)
     proof = launcher.prove(record)
-    Unit(service).set_enabled(True)
+    unit_of(service).set_enabled(True)
     with service.store.lock():
         service.commit(record)
     launcher.report(phase="serving", detail="")
@@ -81,9 +81,9 @@ def retire(launcher: Launcher) -> str:
     """After a failed trial of a service that was not running before it."""
     service = launcher.service
     if service.proven():
-        Unit(service).set_enabled(False)
+        unit_of(service).set_enabled(False)
         return "The service stays stopped, as it was."
     with service.store.lock():
-        Unit(service).remove()
+        unit_of(service).remove()
         service.delete(keep=("logs",))
     return "Nothing is left running, and the cards and the port are free again."

@@ -36,8 +36,7 @@ class Cards:
         busy, intruded = [], []
         for card in facts["busy"]:
             if card["index"] in owners:
-                # Without access to Docker, no holder can be told from the service's own.
-                strangers = [] if "error" in facts["docker"] else occupancy.foreign_holders(card, owners[card["index"]])
+                strangers = [] if facts["blind"] else occupancy.foreign_holders(card, owners[card["index"]])
                 owner = owners[card["index"]]
                 at_work = facts["services"][owner]["status"].get("phase") in RUNNING_PHASES
                 if not strangers:

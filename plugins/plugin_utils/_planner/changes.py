@@ -8,7 +8,7 @@ from typing import Any
 from ...module_utils._errors import AscendError
 from ...module_utils._service.store import Store, salted_digest, secret_files
 from ...module_utils._service.supervisor import RETIRED
-from ...module_utils._service.systemd import OWNERSHIP_MARK, Unit
+from ...module_utils._service.units import OWNERSHIP_MARK
 from .. import _bundle
 from .release import Draft
 from .rendering import render
@@ -21,12 +21,13 @@ def order_for(draft: Draft, settings: ServiceSettings, facts: dict[str, Any], pe
     """What the host is to do: `deploy` restarts the engine, `refresh` does not, and `keep` changes nothing."""
     state = facts["services"][settings.name]
     proven = state["proven"]
-    service = Store().service(settings.name)
+    service = Store(**facts["store"]).service(settings.name)
     unit = render(
         "vllm_service",
-        "vllm.service",
+        "control.sh" if service.store.supervisor == "scripts" else "vllm.service",
         service=service,
-        python=facts["host"]["python"],
+        command=[facts["host"]["python"], *service.supervisor_arguments()],
+        needs_docker=settings.runtime == "container",
         mark=OWNERSHIP_MARK,
         retired=RETIRED,
     )
@@ -42,7 +43,7 @@ def order_for(draft: Draft, settings: ServiceSettings, facts: dict[str, Any], pe
     )
     if state["guarded"] and not settings.api_key:
         draft.notes.warnings.append(f"vllm_api_key is not set, so this deploy removes the key of {settings.name}.")
-    texts = [(Unit(service).path, state["unit"], unit)]
+    texts = [(state["unit_path"], state["unit"], unit)]
     texts += [
         (service.path("proven", n), state["files"].get(n, ""), text)
         for n, text in draft.files.items()
@@ -96,12 +97,13 @@ def _why_restart(draft: Draft, state: dict[str, Any], changed_secrets: list[str]
     proven, phase = state["proven"], state["status"].get("phase", "stopped")
     if not proven:
         return "it is new"
-    for key, name in (("model", "path"), ("image", "reference")):
-        if proven[key][name] != draft.record[key][name]:
-            return f"{draft.record[key][name]} replaces {proven[key][name]}"
+    for key in ("model", "image", "python_env"):
+        old, new = proven["plan"].get(key), draft.record["plan"][key]
+        if new and old != new:
+            return f"{new} replaces {old or 'the other runtime'}"
     for key, why in _BASIS.items():
         if proven["basis"][key] != draft.record["basis"][key]:
-            return why
+            return why.replace("image", "environment") if draft.record["plan"]["python_env"] else why
     if proven["id"] != draft.record["id"]:
         return "its settings have changed"
     if state["files"] != draft.files:

@@ -21,17 +21,19 @@ _SEARCH_PATHS = ("LD_LIBRARY_PATH", "LD_PRELOAD", "PATH", "PYTHONPATH")
 _LIBRARIES_OF_310P = "/usr/local/Ascend/driver/lib64:/usr/lib64:/root/aicpu_kernels/0/aicpu_kernels_device/sand_box"
 
 
+def jemalloc(system: str | None, architecture: str) -> str:
+    """LD_PRELOAD, with each place where the system may have the library. launch.sh drops those that are not there."""
+    places = {"ubuntu": f"/usr/lib/{architecture}-linux-gnu", "openeuler": "/usr/lib64"}
+    return (
+        "".join(f"{place}/libjemalloc.so.2:" for name, place in places.items() if system in (name, None))
+        + "$LD_PRELOAD"
+    )
+
+
 def of_interactive_shells(family: str, image_os: str | None, architecture: str) -> dict[str, str]:
     """What the images set in ~/.bashrc, which a service never reads."""
-    jemalloc = {
-        "ubuntu": f"/usr/lib/{architecture}-linux-gnu/libjemalloc.so.2",
-        "openeuler": "/usr/lib64/libjemalloc.so.2",
-    }
     libraries = f"/usr/local/lib:{_LIBRARIES_OF_310P}" if family == "310p" else "/usr/local/lib"
-    return {
-        "LD_PRELOAD": ":".join([jemalloc[image_os]] if image_os else jemalloc.values()) + ":$LD_PRELOAD",
-        "LD_LIBRARY_PATH": f"$LD_LIBRARY_PATH:{libraries}",
-    }
+    return {"LD_PRELOAD": jemalloc(image_os, architecture), "LD_LIBRARY_PATH": f"$LD_LIBRARY_PATH:{libraries}"}
 
 
 def visible_count(settings: ServiceSettings, sees_all_cards: bool) -> int | None:

@@ -12,6 +12,7 @@ from ...module_utils._text import listing
 from . import changes, container, driver, host_paths, images, origins
 from .cards import Cards
 from .notes import Notes
+from .python_env import environment_of
 from .service_plan import ServicePlanner
 from .settings import ServiceSettings, Settings
 
@@ -30,6 +31,7 @@ def wishes(settings: Settings, salt: str, with_models: bool = True) -> dict[str,
             for each in started
             if with_models and each.model and not each.plan_config
         },
+        "python_envs": sorted({each.python_env for each in started if each.runtime == "python" and each.python_env}),
         "model_paths": settings.model_paths + [service.model_dir for service in started],
         "paths": sorted({path for service in started for path in host_paths.to_look_at(service)}),
         "driver_paths": driver.paths_to_look_at(),
@@ -58,6 +60,8 @@ def _image_os(settings: Settings, facts: dict[str, Any]) -> str:
 
 
 def _missing_files(settings: Settings, facts: dict[str, Any]) -> list[str]:
+    if all(service.runtime == "python" for service in settings.services):
+        return []  # nothing is mounted
     return driver.files_for(facts["npus"]["form_factor"], _image_os(settings, facts), facts).missing
 
 
@@ -96,6 +100,8 @@ def plan_weights(settings: Settings, facts: dict[str, Any], person: str) -> dict
 
 def plan(settings: Settings, facts: dict[str, Any], person: str) -> dict[str, Any]:
     started = [service for service in settings.services if service.state == "started"]
+    for service in started:
+        _require_runtime(service, settings)
     if started:
         require_chips(settings, facts)
     planner = _HostPlanner(settings, facts, person)
@@ -112,6 +118,25 @@ def plan(settings: Settings, facts: dict[str, Any], person: str) -> dict[str, An
         "services": [record["plan"] for record in records],
         "orders": orders,
     }
+
+
+def _require_runtime(service: ServiceSettings, settings: Settings) -> None:
+    of_containers = {
+        "image": service.image,
+        "mounts": service.mounts,
+        "docker_args": service.docker_args.words,
+        "network": service.network == "bridge",
+    }
+    misplaced = [f"vllm_{name}" for name, value in of_containers.items() if value]
+    if service.runtime == "container" and (settings.supervisor != "systemd" or service.python_env):
+        fault = "vllm_python_env, and any vllm_supervisor but systemd, need vllm_runtime=python."
+    elif service.runtime == "python" and not service.python_env:
+        fault = "vllm_runtime is python. Set vllm_python_env to the venv or conda environment that has vllm-ascend."
+    elif service.runtime == "python" and misplaced:
+        fault = f"vllm_runtime is python, so there is no container for {listing(misplaced)}. Unset that."
+    else:
+        return
+    raise AscendError(fault, "bad_input")
 
 
 class _HostPlanner:
@@ -147,14 +172,21 @@ class _HostPlanner:
         self._claims[service.name] = {key: before.get(key, []) + order["record"][key] for key in ("cards", "ports")}
         self.orders[service.name] = order
         image = order["record"]["image"]
-        self.pulls.update([] if image["id"] else [image["reference"]])
+        self.pulls.update([image["reference"]] if image and not image["id"] else [])
         if order["absent_part"] is not None:
-            self._add_fetch(service, order["absent_part"], image["reference"])
+            self._add_fetch(service, order["absent_part"], image and image["reference"])
         self.blockers += notes.blockers
         self.warnings += [label + warning for warning in notes.warnings]
 
     def _add_unlisted(self, service: ServiceSettings) -> None:
         """Nothing is known of its model yet, so all that can be planned is to ask the source."""
+        image = self._image_with_clients(service) if service.runtime == "container" else None
+        sources = listing((url for _kind, url in self._add_fetch(service, None, image)["sources"]), "or")
+        why = f"{service.model} is not on the host; it is planned once {sources} has listed it"
+        self.warnings.append(f"{why}.")
+        self.orders[service.name] = {"name": service.name, "operation": "fetch", "why": why, "diff": []}
+
+    def _image_with_clients(self, service: ServiceSettings) -> str:
         notes, proven = Notes(service.force), self._facts["services"][service.name]["proven"] or {}
         image = images.Chooser(service, self._facts, notes).choose(proven.get("image"), lambda _release: True)
         self.pulls.update([] if image.details else [image.reference])
@@ -162,15 +194,15 @@ class _HostPlanner:
             self._facts["npus"]["form_factor"], _missing_files(self._settings, self._facts)
         )
         self.blockers += notes.blockers
-        sources = listing((url for _kind, url in self._add_fetch(service, None, image.reference)["sources"]), "or")
-        why = f"{service.model} is not on the host; it is planned once {sources} has listed it"
-        self.warnings.append(f"{why}.")
-        self.orders[service.name] = {"name": service.name, "operation": "fetch", "why": why, "diff": []}
+        return image.reference
 
-    def _add_fetch(self, service: ServiceSettings, part: str | None, image: str) -> dict[str, Any]:
+    def _add_fetch(self, service: ServiceSettings, part: str | None, image: str | None) -> dict[str, Any]:
         origin = origins.origin_of(service) or {}
         not_found = self._facts["models"][service.name].get("not_found", "")
-        order = {"origin": origin, "part": part, "image": image, "python": self._facts["host"]["python"]}
+        python = (
+            self._facts["host"]["python"] if image else f"{environment_of(service, self._facts)['prefix']}/bin/python3"
+        )
+        order = {"origin": origin, "part": part, "image": image, "python": python}
         if not any(each["origin"] == origin and each["part"] == part for each in self.fetches):
             self.fetches.append({**order, "name": service.name, "not_found": not_found})
         return origin
@@ -205,15 +237,16 @@ def host_blockers(started: list[ServiceSettings], facts: dict[str, Any]) -> list
     host, docker = facts["host"], facts["docker"]
     blockers = []
     # A plan needs no root, and the deploy will have it.
-    if "error" in docker and (host["root"] or docker["cause"] != "docker_denied"):
+    in_containers = [service for service in started if service.runtime == "container"]
+    if in_containers and "error" in docker and (host["root"] or docker["cause"] != "docker_denied"):
         blockers.append(docker["error"])
-    if not host["systemd"]:
-        blockers.append("systemd is not running on the host, and the service is a systemd unit.")
+    if not host["systemd"] and facts["store"]["supervisor"] != "scripts":
+        blockers.append("systemd is not running on the host. Set vllm_supervisor=scripts and vllm_runtime=python.")
     if host["free_bytes"] < NEEDED_DISK_GIB * 2**30:
         cramped = [each for each in started if not each.force and not facts["services"][each.name]["proven"]]
         blockers += [
-            f"Too little disk: /var/lib has {host['free_bytes'] / 2**30:.2f} GiB free, and compile caches and logs "
-            f"need {NEEDED_DISK_GIB}. Free some, or set vllm_force=true to try anyway."
+            f"Too little disk: {facts['store']['home']} has {host['free_bytes'] / 2**30:.2f} GiB free, "
+            f"and caches and logs need {NEEDED_DISK_GIB}. Free some, or set vllm_force=true to try anyway."
         ] * bool(cramped)
     for service in started:
         name = container.name_of(service)
@@ -231,7 +264,7 @@ def _host_warnings(settings: Settings, facts: dict[str, Any]) -> list[str]:
         if state["proven"] and name not in settings.inventory_names
     ]
     warnings = [f"On this host but not in the inventory, and left alone: {listing(strays)}."] if strays else []
-    if facts["docker"].get("cause") == "docker_denied":
+    if facts["docker"].get("cause") == "docker_denied" and settings.supervisor == "systemd":
         warnings.append(
             "This user cannot see Docker's images or idle containers, so a deploy may choose otherwise. Add -b."
         )

@@ -34,6 +34,15 @@ def _model(name: str, value: Any) -> str:
     return model
 
 
+def _full_path(name: str, value: Any) -> str:
+    return values.matching(name, value, r"(?s)(/.|~).*", "Write a full path.").rstrip("/")
+
+
+def _supervisor(name: str, value: Any) -> str:
+    """Spelt exactly, since the tasks' `become` compares it too."""
+    return values.matching(name, value, "systemd|systemd_user|scripts", "It must be systemd, systemd_user or scripts.")
+
+
 def _listen(name: str, value: Any) -> str:
     address = values.text(name, value).strip("[]")
     try:
@@ -122,7 +131,7 @@ def _follow(name: str, value: Any) -> int:
 _CHOICES = {
     "state": ("started", "stopped", "absent"),
     "network": ("host", "bridge"),
-    "runtime": ("container",),
+    "runtime": ("container", "python"),
     "engine": ("ascend",),
     "image_os": ("auto", "ubuntu", "openeuler"),
     "mode": ("auto", "graph", "eager"),
@@ -152,7 +161,8 @@ _READERS: dict[str, Callable[[str, Any], Any]] = {
     "model_revision": lambda name, value: values.matching(
         name, _not_a_number(name, value), r"\w[\w./-]*", "Write a branch, tag or commit."
     ),
-    "model_dir": lambda name, value: values.matching(name, value, r"(?s)[/~].*", "Write a full path.").rstrip("/"),
+    "supervisor": _supervisor,
+    **dict.fromkeys(("model_dir", "python_env", "home"), _full_path),
     "api_key": _keys,
     "model_paths": lambda name, value: [values.text(name, each) for each in values.items(name, value, ",")],
     "kill_pids": lambda name, value: [values.integer(name, each, 2) for each in values.items(name, value, r"[,\s]")],

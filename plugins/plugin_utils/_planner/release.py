@@ -10,18 +10,16 @@ from typing import Any
 
 from ...module_utils._npu import inventory
 from ...module_utils._proof.client import url_for
-from ...module_utils._service.store import FORMAT, Store
+from ...module_utils._service.store import FORMAT
 from ...module_utils._text import HIDDEN
 from . import environment, questions, serve_args
-from .container import INSIDE, Container
 from .flags import GUARD
 from .model import Model
 from .notes import Notes
 from .placement import Placement
 from .rendering import render, role_file
+from .runtime import Enclosure
 from .settings import ServiceSettings
-
-_IMAGE_FACTS = ("id", "digests", "packages", "architecture", "entrypoint", "soc_version")
 
 
 @dataclass
@@ -48,8 +46,9 @@ class Choices:
     devices: list[dict[str, Any]]
     commands: dict[str, serve_args.Args]
     env: dict[str, str]
-    container: Container
-    ports: list[int]
+    sees_all_cards: bool
+    enclosure: Enclosure
+    ports: list[int]  # the API's first
     sizing_key: str
 
     def draft(self) -> Draft:
@@ -65,7 +64,7 @@ class Choices:
     def _basis(self) -> dict[str, Any]:
         """What a proof holds for, besides the settings."""
         return {
-            "image": (self.container.image.details or {}).get("id"),
+            "image": self.enclosure.identity,
             "driver": self.facts["npus"]["driver_version"],
             "weights": self._model.files["fingerprint"],
         }
@@ -73,21 +72,25 @@ class Choices:
     def _files(self) -> dict[str, str]:
         settings = self.settings
         exports = {name: environment.shell_word(name, value) for name, value in self.env.items()}
-        if self.container.privileged:
+        if self.sees_all_cards:
             exports[environment.VISIBLE] = f'"${{NPU_POSITIONS:-{self.env[environment.VISIBLE]}}}"'
         launch = render(
             "vllm_service",
             "launch.sh",
             name=settings.name,
             basis=json.dumps(self._basis),
+            setup_scripts=self.enclosure.setup_scripts,
             exports=exports,
             optional_libraries="LD_PRELOAD" not in settings.env,
             model=self._model.path,
             commands={mode: serve_args.groups(args) for mode, args in self.commands.items()},
             late_guard=None if settings.api_key else GUARD,
         )
-        run = render("vllm_container", "run.sh", name=settings.name, container=self.container, inside=INSIDE)
-        return {"run.sh": run, "launch.sh": launch, "npuops_guard.py": role_file("vllm_service", "npuops_guard.py")}
+        return {
+            "run.sh": self.enclosure.run_script,
+            "launch.sh": launch,
+            "npuops_guard.py": role_file("vllm_service", "npuops_guard.py"),
+        }
 
     def _modes(self) -> tuple[list[str], str | None]:
         """A fallback to eager mode holds until the image, the driver or the model changes."""
@@ -110,23 +113,17 @@ class Choices:
         return {
             "name": self.settings.name,
             "model": self._model.path,
-            "url": url_for(self.settings.listen, self.container.port),
+            "url": url_for(self.settings.listen, self.ports[0]),
             "devices": self.placement.indexes,
-            "image": self.container.image.reference,
             "argv": ["vllm", "serve", self._model.path, *(word for each in serve_args.groups(args) for word in each)],
             "env": {**self.env, **dict.fromkeys(self.settings.secret_env, HIDDEN)},
-            "container": self.container.public(),
+            **self.enclosure.plan,
             "memory": self.placement.budget.prediction(self.placement.length),
             "reasons": self.notes.reasons,
         }
 
-    def _required_paths(self) -> list[str]:
-        own = Store().service(self.settings.name).home + os.sep
-        sources = [mount.source for mount in self.container.mounts if not mount.source.startswith(own)]
-        return [os.path.join(self._model.path, "config.json"), *self.container.driver_nodes, *sources]
-
     def _record(self) -> dict[str, Any]:
-        settings, image = self.settings, self.container.image
+        settings = self.settings
         modes, eager_because = self._modes()
         return {
             "format": FORMAT,
@@ -140,22 +137,17 @@ class Choices:
                 "path": self._model.path,
                 "fingerprint": self._model.files["fingerprint"],
             },
-            "image": {
-                "reference": image.reference,
-                "chosen": image.chosen,
-                **{key: (image.details or {}).get(key) for key in _IMAGE_FACTS},
-            },
-            "runtime": {"kind": "container", "container": self.container.name},
+            **self.enclosure.record,
             "basis": self._basis,
             "sizing_key": self.sizing_key,
             "npu_smi": self.facts["npus"]["npu_smi"],
             "cards": [inventory.identity(device) for device in self.devices],
             "listen": settings.listen,
             "guarded": bool(settings.api_key),
-            "port": self.container.port,
+            "port": self.ports[0],
             "ports": self.ports,
             "served_names": settings.served_names,
-            "requires": self._required_paths(),
+            "requires": [os.path.join(self._model.path, "config.json"), *self.enclosure.required_paths],
             "modes": modes,
             "eager_because": eager_because,
             "limits": {key: getattr(settings, key) for key in ("stall_timeout", "stop_timeout", "watchdog")},

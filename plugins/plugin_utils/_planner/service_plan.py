@@ -3,24 +3,30 @@
 from __future__ import annotations
 
 import ipaddress
+from collections.abc import Callable
 from typing import Any
 
 from ...module_utils._errors import AscendError
-from ...module_utils._service.store import RUNNING_PHASES, Store
-from . import compatibility, container, cpus, driver, environment, host_paths, tuning, values
+from ...module_utils._service.store import RUNNING_PHASES
+from . import compatibility, environment, host_paths, tuning, values
 from .cards import Cards
-from .docker_args import Mount
+from .container import InContainer
 from .flags import Flags
-from .images import Chooser, Image, preferred_os
-from .knowledge import table
 from .model import Model
 from .notes import Notes
 from .placement import Placement, Placer
+from .python_env import PythonEnv
 from .release import Choices, Draft, digest
+from .runtime import Runtime
 from .settings import ServiceSettings
 from .sizing import Sizer
+from .versions import Release
 
 FIRST_PORT = 8000
+_RUNTIMES: dict[str, Callable[[ServiceSettings, dict[str, Any], Notes], Runtime]] = {
+    "container": InContainer,
+    "python": PythonEnv,
+}
 
 
 class ServicePlanner:
@@ -28,27 +34,33 @@ class ServicePlanner:
         """`ports` are those that other services have, with their names."""
         self._settings, self._facts, self._cards, self._ports = settings, facts, cards, ports
         self._npus = facts["npus"]
-        self._form = table("form_factors")[self._npus["form_factor"]]
         self._state = facts["services"][settings.name]
         self._proven: dict[str, Any] = self._state["proven"] or {}
         self._notes = Notes(settings.force, warnings=list(settings.overridden))
+        self._runtime = _RUNTIMES[settings.runtime](settings, facts, self._notes)
 
     def plan(self) -> Draft:
+        settings = self._settings
         models = self._models()
-        image = self._image(models[0])
-        placement = self._place(models, image)
-        port = self._port()
-        cores = self._cores(placement, image)
-        host = "0.0.0.0" if self._settings.network == "bridge" else self._settings.listen
-        flags = Flags(self._settings, placement, self._npus["family"], image.release, self._notes)
-        user = host_paths.users_flags(self._settings, self._facts["paths"])
-        commands = flags.commands(host, port, user, bind_cpus=cores != [])
-        env = self._environment(placement, image)
-        box = self._container(placement, image, port, cpus.as_ranges(cores) if cores else None)
-        ports, key = self._claimed_ports(port, env), self._sizing_key()
-        chosen = self._chosen(placement)
+        release = self._release(models[0])
+        placement = self._place(models, release)
+        port, chosen, cores = self._port(), self._chosen(placement), self._cores(placement, release)
+        host = "0.0.0.0" if settings.network == "bridge" else settings.listen
+        flags = Flags(settings, placement, self._npus["family"], release, self._notes)
+        commands = flags.commands(host, port, host_paths.users_flags(settings, self._facts["paths"]), cores != [])
+        env = self._environment(placement, release)
         return Choices(
-            self._settings, self._facts, self._notes, placement, chosen, commands, env, box, ports, key
+            settings=settings,
+            facts=self._facts,
+            notes=self._notes,
+            placement=placement,
+            devices=chosen,
+            commands=commands,
+            env=env,
+            sees_all_cards=self._runtime.sees_all_cards,
+            enclosure=self._runtime.enclose(placement.layout.model, chosen, port, cores),
+            ports=self._claimed_ports(port, env),
+            sizing_key=self._sizing_key(),
         ).draft()
 
     def _models(self) -> list[Model]:
@@ -65,17 +77,15 @@ class ServicePlanner:
         compatibility.require_consistent(models[0], settings)
         return models
 
-    def _image(self, model: Model) -> Image:
+    def _release(self, model: Model) -> Release:
         settings, family = self._settings, self._npus["family"]
-        image = Chooser(settings, self._facts, self._notes).choose(
-            self._proven.get("image"), lambda release: not compatibility.objections(model, settings, family, release)
-        )
-        objections = compatibility.objections(model, settings, family, image.release)
+        release = self._runtime.release(lambda each: not compatibility.objections(model, settings, family, each))
+        objections = compatibility.objections(model, settings, family, release or Release(None))
         if objections:
             self._notes.doubt("\n".join(objections))
-        if image.details or image.release.version:
-            compatibility.review(model, settings, image.release, self._notes)
-        return image
+        if release:
+            compatibility.review(model, settings, release, self._notes)
+        return release or Release(None)
 
     def _sizing_key(self) -> str:
         """Changes with whatever could call for other cards."""
@@ -85,10 +95,10 @@ class ServicePlanner:
         source = self._facts["models"][settings.name]["source"]
         return digest([source, settings.devices, settings.context, settings.concurrency, args])
 
-    def _place(self, models: list[Model], image: Image) -> Placement:
+    def _place(self, models: list[Model], release: Release) -> Placement:
         extra = host_paths.extra_weights_bytes(self._settings, self._facts["paths"])
-        placer = Placer(Sizer(self._settings, self._npus, image.release, extra), self._cards, self._notes)
-        visible = environment.visible_count(self._settings, container.is_privileged(self._settings, self._form))
+        placer = Placer(Sizer(self._settings, self._npus, release, extra), self._cards, self._notes)
+        visible = environment.visible_count(self._settings, self._runtime.sees_all_cards)
         return placer.place(models, self._proven.get("sizing_key") == self._sizing_key(), visible)
 
     def _chosen(self, placement: Placement) -> list[dict[str, Any]]:
@@ -113,30 +123,20 @@ class ServicePlanner:
             )
         return port
 
-    def _cores(self, placement: Placement, image: Image) -> list[int] | None:
+    def _cores(self, placement: Placement, release: Release) -> list[int] | None:
         """None when the engine will pin nothing; empty when it must be told not to."""
         model, settings = placement.layout.model, self._settings
-        args = tuning.combined(model, settings, self._npus["family"], image.release, placement.layout.count)
+        args = tuning.combined(model, settings, self._npus["family"], release, placement.layout.count)
         extra = args.get("additional-config")
         binds = extra.get("enable_cpu_binding", True) if isinstance(extra, dict) else True
-        users_own = any(word.startswith("--cpuset-cpus") for word in settings.docker_args.words)
-        alone = len(placement.indexes) == len(self._cards.devices)
-        if self._facts["host"]["architecture"] != "aarch64" or not binds or users_own or alone:
+        if self._facts["host"]["architecture"] != "aarch64" or not binds:
             return None
-        cores = cpus.share(list(self._cards.devices.values()), placement.indexes, self._facts["host"]["cpus"])
-        if cores:
-            self._notes.because(
-                f"cores {cpus.as_ranges(cores)}", "these cards' share, so that no two services pin to one"
-            )
-        return cores
+        return self._runtime.cores(placement.indexes, list(self._cards.devices.values()))
 
-    def _environment(self, placement: Placement, image: Image) -> dict[str, str]:
+    def _environment(self, placement: Placement, release: Release) -> dict[str, str]:
         settings, family = self._settings, self._npus["family"]
-        env = environment.of_interactive_shells(family, image.os, self._facts["host"]["architecture"])
-        self._notes.because(", ".join(env), "the image sets them for interactive shells only")
-        env["TRITON_CACHE_DIR"] = "/root/.cache/triton"
-        self._notes.because("TRITON_CACHE_DIR", "compiled kernels outlive the container")
-        for rule in tuning.rules(placement.layout.model, settings, family, image.release, placement.layout.count):
+        env = self._runtime.environment()
+        for rule in tuning.rules(placement.layout.model, settings, family, release, placement.layout.count):
             for name, value in rule.get("env", {}).items():
                 env[name] = value
                 if name not in settings.env:
@@ -145,9 +145,9 @@ class ServicePlanner:
             env[environment.HCCL_PORT] = str(environment.free_hccl_port(placement.indexes[0], list(self._ports)))
             self._notes.because(environment.HCCL_PORT, "two services on HCCL's default port would collide")
         env = environment.with_users(env, settings, self._notes)
-        if container.is_privileged(settings, self._form):
+        if self._runtime.sees_all_cards:
             env[environment.VISIBLE] = environment.positions(settings, self._npus["devices"], self._chosen(placement))
-            self._notes.because(environment.VISIBLE, "a privileged container sees every card")
+            self._notes.because(environment.VISIBLE, "the engine sees every card of the host")
         return env
 
     def _claimed_ports(self, port: int, env: dict[str, str]) -> list[int]:
@@ -159,23 +159,3 @@ class ServicePlanner:
                 message = f"HCCL would use port {each}, which the service {self._ports[each]} has."
                 raise AscendError(f"{message} Remove {environment.HCCL_PORT} from vllm_env.", "port_in_use")
         return [port, *environment.hccl_ports(start)]
-
-    def _container(self, placement: Placement, image: Image, port: int, cpuset: str | None) -> container.Container:
-        settings, facts, model = self._settings, self._facts, placement.layout.model
-        files = driver.files_for(self._npus["form_factor"], image.os or preferred_os(settings, facts["host"]), facts)
-        nodes = {each["index"]: each["node"] for each in self._chosen(placement)}
-        absent = [f"/dev/davinci{index}" for index, node in nodes.items() if not node]
-        self._notes.blockers += driver.blockers(self._npus["form_factor"], absent + files.missing)
-        mounts = [
-            *files.mounts,
-            *(Mount(path, path) for path in (model.path, *model.files["link_targets"])),
-            *container.own_mounts(Store().service(settings.name)),
-            *host_paths.flag_mounts(settings, facts["paths"], self._notes),
-            *host_paths.users_mounts(settings, facts["paths"], self._notes),
-        ]
-        if self._form["privileged"]:
-            self._notes.because("--privileged", f"the {self._form['title']} does not work without it")
-        card_nodes = [node or f"/dev/davinci{index}" for index, node in nodes.items()]
-        return container.Container(
-            settings, self._form, image, card_nodes, files.nodes, container.distinct(mounts), port, cpuset
-        )

@@ -30,6 +30,7 @@ class ServiceSettings:
     context: int | None
     concurrency: int
     runtime: str
+    python_env: str | None
     engine: str
     version: str | None
     image: str | None
@@ -70,6 +71,8 @@ class ServiceSettings:
 class Settings:
     services: list[ServiceSettings]
     inventory_names: list[str]  # also those that vllm_name leaves out of this run
+    supervisor: str
+    home: str
     npu_smi: str | None
     model_paths: list[str]
     owner: str | None
@@ -100,7 +103,10 @@ def read(variables: Mapping[str, Any]) -> Settings:
             raise AscendError(f"Two of vllm_services are called {name}. Give each its own `name`.", "bad_input")
     if "name" in flat:
         services = [service for service in services if service.name == _value("name", flat)]
-    return Settings(services, names, **{key: _value(key, flat) for key in _HOST_KEYS})
+    settings = Settings(services, names, **{key: _value(key, flat) for key in _HOST_KEYS})
+    if "home" in flat and settings.supervisor == "systemd":
+        raise AscendError("vllm_home is for services without root. Set vllm_supervisor too.", "bad_input")
+    return settings
 
 
 def names_to_operate_on(variables: Mapping[str, Any]) -> list[str]:

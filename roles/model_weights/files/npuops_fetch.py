@@ -1,6 +1,6 @@
 """List or download a model's files with its source's own client. Managed by npuops.ascend.
 
-It runs where the clients are, in the engine's image. Usage: npuops_fetch.py REQUEST.json
+It runs where the clients are, in the engine's image or environment. Usage: npuops_fetch.py REQUEST.json
 """
 
 from __future__ import annotations
@@ -149,7 +149,7 @@ def explain(error: Exception) -> str:
     if isinstance(error, Unavailable):
         return str(error)
     if isinstance(error, ImportError):
-        return f"the image lacks its client ({error}); use an official image"
+        return f"its client is missing ({error}); use an official image, or install it in the environment"
     said = " ".join(str(error).split())[:300]
     status = getattr(getattr(error, "response", None), "status_code", None)
     if status in (401, 403):

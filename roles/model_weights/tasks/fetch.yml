@@ -3,13 +3,13 @@
   npuops.ascend._fetch:
     plan: "{{ __vllm_planned.plan }}"
     scope: "{{ __vllm_scope | default('services') }}"
-  become: true
+  become: "{{ vllm_supervisor | default('systemd', true) == 'systemd' }}"
 
 - name: Fetch | Plan again, now that the weights can be read
   npuops.ascend._plan:
     scope: "{{ __vllm_scope | default('services') }}"
     again: true
-  become: true
+  become: "{{ vllm_supervisor | default('systemd', true) == 'systemd' }}"
   register: __vllm_planned
 
 - name: Fetch | Validate the host against the new plan

@@ -2,7 +2,7 @@
 - name: Look for the model
   npuops.ascend._plan:
     scope: weights
-  become: true
+  become: "{{ vllm_supervisor | default('systemd', true) == 'systemd' }}"
   register: __vllm_planned
 
 - name: Validate the host

@@ -8,5 +8,7 @@ argument_specs:
         Fails, listing all that is missing, unless the host has the device nodes and driver files that its board's container needs.
         It changes nothing, and needs no model.
     options:
+      vllm_runtime: {type: raw, description: As in the role C(npuops.ascend.vllm).}
+      vllm_supervisor: {type: raw, description: As in the role C(npuops.ascend.vllm).}
       vllm_image_os: {type: raw, description: As in the role C(npuops.ascend.vllm).}
       vllm_npu_smi: {type: raw, description: As in the role C(npuops.ascend.vllm).}

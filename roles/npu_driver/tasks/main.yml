@@ -2,7 +2,7 @@
 - name: Look at the NPUs and the driver's files
   npuops.ascend._plan:
     scope: driver
-  become: true
+  become: "{{ vllm_supervisor | default('systemd', true) == 'systemd' }}"
   register: __vllm_planned
 
 - name: Validate the driver

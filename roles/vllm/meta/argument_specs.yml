@@ -100,7 +100,20 @@ argument_specs:
       vllm_runtime:
         type: raw
         default: container
-        description: Where vLLM runs. V(container) is a Docker container of the service's own.
+        description: Where vLLM runs. V(container) is a Docker container of the service's own, and V(python) is
+          O(vllm_python_env).
+      vllm_python_env:
+        type: raw
+        description: The folder of a venv or conda environment on the host that has vLLM and vllm-ascend.
+      vllm_supervisor:
+        type: raw
+        default: systemd
+        description: What keeps the services running. V(systemd) needs root. V(systemd_user) and V(scripts) need none,
+          and need O(vllm_runtime=python).
+      vllm_home:
+        type: raw
+        default: ~/.local/share/npuops
+        description: For services without root, the folder on the host that holds their releases, scripts, logs and caches.
       vllm_engine:
         type: raw
         default: ascend

@@ -1,7 +1,7 @@
 ---
 - name: Look at the host and plan
   npuops.ascend._plan:
-  become: true
+  become: "{{ vllm_supervisor | default('systemd', true) == 'systemd' }}"
   register: __vllm_planned
 
 - name: Validate the driver and the host

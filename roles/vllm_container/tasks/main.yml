@@ -2,7 +2,7 @@
 - name: Look at the host and plan the containers
   npuops.ascend._plan:
     scope: containers
-  become: true
+  become: "{{ vllm_supervisor | default('systemd', true) == 'systemd' }}"
   register: __vllm_planned
 
 - name: Validate the driver and the host

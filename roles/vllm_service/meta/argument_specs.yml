@@ -30,6 +30,9 @@ argument_specs:
       vllm_busy_timeout: {type: raw, description: As in the role C(npuops.ascend.vllm).}
       vllm_kill_pids: {type: raw, description: As in the role C(npuops.ascend.vllm).}
       vllm_runtime: {type: raw, description: As in the role C(npuops.ascend.vllm).}
+      vllm_python_env: {type: raw, description: As in the role C(npuops.ascend.vllm).}
+      vllm_supervisor: {type: raw, description: As in the role C(npuops.ascend.vllm).}
+      vllm_home: {type: raw, description: As in the role C(npuops.ascend.vllm).}
       vllm_engine: {type: raw, description: As in the role C(npuops.ascend.vllm).}
       vllm_version: {type: raw, description: As in the role C(npuops.ascend.vllm).}
       vllm_image: {type: raw, description: As in the role C(npuops.ascend.vllm).}

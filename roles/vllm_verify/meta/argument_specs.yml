@@ -14,6 +14,8 @@ argument_specs:
       vllm_listen: {type: raw, description: As in the role C(npuops.ascend.vllm).}
       vllm_port: {type: raw, description: As in the role C(npuops.ascend.vllm).}
       vllm_api_key: {type: raw, no_log: true, description: As in the role C(npuops.ascend.vllm).}
+      vllm_supervisor: {type: raw, description: As in the role C(npuops.ascend.vllm).}
+      vllm_home: {type: raw, description: As in the role C(npuops.ascend.vllm).}
       vllm_tools: {type: raw, description: As in the role C(npuops.ascend.vllm).}
       vllm_verify: {type: raw, description: As in the role C(npuops.ascend.vllm).}
       vllm_verify_prompts: {type: raw, description: As in the role C(npuops.ascend.vllm).}

@@ -30,6 +30,7 @@ a3:
   halves_cache_since: 0.18.0rc1
   most_graphs_with_tp: 2
   no_mla: true
+  refused_packages: [triton, triton-ascend]
   refused_args: [enable-lora, kv-transfer-config]
   quantization:
     ascend:

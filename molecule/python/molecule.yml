@@ -1,0 +1,7 @@
+---
+# An existing Python environment, under systemd.
+ansible:
+  playbooks:
+    prepare: ../shared/make_env.yml
+scenario:
+  test_sequence: [destroy, create, prepare, converge, idempotence, verify, destroy]

@@ -1,0 +1,7 @@
+---
+# A user without sudo: scripts, systemd --user, a local connection, and real vLLM.
+ansible:
+  playbooks:
+    prepare: ../shared/make_env.yml
+scenario:
+  test_sequence: [destroy, create, prepare, converge, idempotence, verify, destroy]

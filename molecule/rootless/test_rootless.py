@@ -1,0 +1,71 @@
+import shlex
+
+import pytest
+
+from tests.lab.hosts import eventually
+from tests.lab.images import REAL_ENVIRONMENT, REAL_PACKAGES
+
+AS_USER = ("-e", "ansible_user=mlops")  # who has no sudo
+SERVICE = shlex.quote('/home/mlops/work/50% "vllm"/services/default')
+ENGINE = "pgrep -f '[v]llm.* serve'"
+
+
+@pytest.fixture
+def host(fleet, play):
+    play.ok("remove")
+    yield fleet["atlas1"]
+    fleet["atlas1"].run("loginctl disable-linger mlops; rm -rf /home/mlops/work /home/mlops/.config")
+    fleet["atlas1"].attempt("pkill -9 -u mlops")
+
+
+def test_scripts_start_stop_and_report_and_all_stays_in_one_folder(host, play):
+    play.ok("deploy", *AS_USER)
+    assert "serving at http://127.0.0.1:8000" in host.run(f"{SERVICE}/status.sh", "mlops")
+    assert "Rolled back" in play.fails("deploy", *AS_USER, env={"LAB_FAULT": "crash"}).text
+    assert "startup complete" in play.ok("logs", *AS_USER).text
+
+    host.run(f"{SERVICE}/stop.sh", "mlops")
+    assert (host.succeeds(ENGINE), host.attempt(f"{SERVICE}/status.sh", "mlops")[0]) == (False, 3)
+    host.run(f"truncate -s 21M {SERVICE}/logs/service.log; {SERVICE}/start-eager.sh", "mlops")
+    host.wait_for_answer()
+    assert "--enforce-eager" in host.run(f"{ENGINE} -a")
+    assert host.succeeds(f"test -s {SERVICE}/logs/service.log.1")
+    host.run(f"{SERVICE}/stop.sh; {SERVICE}/start.sh", "mlops")
+    host.wait_for_answer()
+    assert "--enforce-eager" not in host.run(f"{ENGINE} -a")
+
+    host.run("pkill -9 -u mlops -f '[s]upervisor.pyz'")
+    play.ok("remove", *AS_USER)
+    assert not host.succeeds(ENGINE)
+    assert host.run("find /home/mlops /var/lib /etc -user mlops -type f -newer /opt/python; ls -A ~mlops/work/*") == ""
+
+
+def test_a_user_unit_needs_lingering_and_survives_a_reboot(host, play):
+    unit = {"supervisor": "systemd_user"}
+    assert "loginctl enable-linger mlops" in play.fails("deploy", *AS_USER, **unit).text
+    host.run("loginctl enable-linger mlops")
+    play.ok("deploy", *AS_USER, **unit)
+    assert play.ok("deploy", *AS_USER, **unit).changed == 0
+    host.reboot()
+    host.wait_for_answer()
+    play.ok("remove", *AS_USER, **unit)
+    assert not host.succeeds(f"{ENGINE} || ls /home/mlops/.config/systemd/user/vllm-*")
+
+
+def test_a_users_service_keeps_off_the_cards_of_roots_stopped_one(host, play):
+    roots = {"supervisor": "systemd", "home": None}
+    play.ok("deploy", **roots)
+    play.ok("stop", **roots)
+    assert "Cards 1 " in play.ok("deploy", *AS_USER).text
+    play.ok("remove", **roots)
+
+
+def test_real_vllm_without_root(host, play):
+    env = {**dict(each.split("=") for each in REAL_ENVIRONMENT.split()), "LD_LIBRARY_PATH": "/opt/python/lib/extra"}
+    assert env["LAB_REAL_VLLM"] == REAL_PACKAGES
+    real = {"model": "HuggingFaceTB/SmolLM2-135M-Instruct", "model_source": "none", "mode": "eager", "env": env}
+    assert "The capital of France is Paris" in play.ok("deploy", **real).text
+    assert play.ok("deploy", **real).changed == 0
+    assert host.run("ps -o user= -p $(pgrep VLLM)") == "ops"
+    play.ok("stop")
+    eventually(lambda: not host.succeeds(f"{ENGINE} || pgrep VLLM"), 1, "no process left")

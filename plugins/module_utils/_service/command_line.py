@@ -1,0 +1,83 @@
+"""The supervisor archive's command line: HOME RUN NAME SUPERVISOR [start|start-eager|stop|status].
+
+Without a verb it is the supervisor. The verbs are what the generated scripts call where there is no systemd.
+"""
+
+from __future__ import annotations
+
+import fcntl
+import os
+import time
+
+from .._files import make_directory
+from .engine import log_to
+from .store import Service, Store
+from .supervisor import MODE_VARIABLE, Supervisor
+from .units import Scripts
+
+
+def main(arguments: list[str]) -> int:
+    home, run, name, supervisor, *verb = arguments
+    service = Store(home, run, supervisor).service(name)
+    if verb:
+        return {"start": _start, "start-eager": _start_eager, "stop": _stop, "status": _status}[verb[0]](service)
+    log_to(None if supervisor == "systemd" else service.log_file)
+    if supervisor == "scripts":
+        _take_over(service)
+    return Supervisor(service).run()
+
+
+def _take_over(service: Service) -> None:
+    """The lock is held for the supervisor's life, so that there are never two."""
+    make_directory(service.run)
+    lock = os.open(os.path.join(service.run, "supervisor.lock"), os.O_RDWR | os.O_CREAT, 0o600)
+    while True:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            Scripts(service).stop()
+            time.sleep(0.1)
+        else:
+            return
+
+
+def _start(service: Service) -> int:
+    if not service.status():
+        Scripts(service).set_enabled(True)
+        Scripts(service).restart()
+        deadline = time.monotonic() + 10
+        while not service.status() and time.monotonic() < deadline:
+            time.sleep(0.05)
+    _status(service)
+    return 0 if service.status() else 1
+
+
+def _start_eager(service: Service) -> int:
+    if "eager" not in (service.proven() or {"modes": []})["modes"]:
+        print("This release has no eager mode. Deploy it with vllm_mode=auto or eager.")
+        return 1
+    if service.status():
+        print("It is running already. Run stop.sh first.")
+        return 1
+    os.environ[MODE_VARIABLE] = "eager"
+    return _start(service)
+
+
+def _stop(service: Service) -> int:
+    was_running = bool(service.status())
+    Scripts(service).set_enabled(False)
+    Scripts(service).stop()
+    while service.status():
+        time.sleep(0.1)
+    survivors = was_running and service.read_state("status").get("survivors")
+    print(survivors or f"{service.name}: stopped")
+    return 1 if survivors else 0
+
+
+def _status(service: Service) -> int:
+    """0 when it serves; otherwise 3, as init scripts have it."""
+    status, record = service.status(), service.proven()
+    where = f" at {record['plan']['url']}" if record and status.get("phase") == "serving" else ""
+    print(f"{service.name}: {status.get('phase', 'stopped')}{where}. {status.get('detail') or ''}".rstrip())
+    print(f"The log is {service.log_file}")
+    return 0 if status.get("phase") == "serving" else 3

@@ -1,0 +1,50 @@
+import pytest
+
+from tests.lab.host.make_model import make_model
+
+from .support import Host, refusal
+
+# The stack of a published build from source on a 910B3.
+BUILT = {"vllm": "0.19.1+empty", "vllm-ascend": "0.19.1rc2.dev0+g1234abc", "torch": "2.9.0", "torch-npu": "2.9.0.post1"}
+GXX = "/env/bin/aarch64-conda-linux-gnu-g++"
+
+
+def plan(tmp_path, variables=None, **changes):
+    host = Host().occupy(0)
+    scripts = {"toolkit": "/cann/set_env.sh", "atb": "/atb/set_env.sh", "custom_operators": ["/ops/set_env.bash"]}
+    found = {
+        "prefix": "/env",
+        "python": "3.11",
+        "packages": BUILT,
+        "has_command": True,
+        "libraries": [],
+        "compiler": GXX,
+    }
+    host.python_envs["/env"] = {**found, **scripts, **changes}
+    return host.plan(make_model(tmp_path), **{"runtime": "python", "python_env": "/env", **(variables or {})})
+
+
+def test_a_build_from_source_gets_its_compiler_scripts_and_cards(tmp_path):
+    made = plan(tmp_path)
+    service, launch = made["services"][0], made["orders"][0]["files"]["launch.sh"]
+    assert (made["warnings"], made["blockers"], made["pulls"], service["image"]) == ([], [], [], None)
+    assert service["env"].items() >= {"CC": GXX, "CXX": GXX, "ASCEND_RT_VISIBLE_DEVICES": "1"}.items()
+    assert launch.index("/cann/set_env.sh") < launch.index("/atb/set_env.sh") < launch.index("/ops/set_env.bash")
+
+
+@pytest.mark.parametrize(
+    ("variables", "changes", "said"),
+    [
+        ({}, {"python": "3.12"}, "Python 3.10 to 3.11"),
+        ({}, {"packages": {**BUILT, "torch-npu": "2.7.1"}}, "needs torch-npu 2.9.0"),
+        ({}, {"packages": {"vllm": "0.19.1"}}, "has no vllm-ascend"),
+        ({}, {"has_command": False}, "has no vllm command"),
+        ({"version": "0.23.0"}, {}, "vllm_version is 0.23.0"),
+        ({"python_env": None}, {}, "Set vllm_python_env"),
+        ({"network": "bridge"}, {}, "no container for vllm_network"),
+        ({"runtime": "container"}, {}, "need vllm_runtime=python"),
+        ({"home": "/x"}, {}, "Set vllm_supervisor too"),
+    ],
+)
+def test_what_cannot_work_is_named(tmp_path, variables, changes, said):
+    assert said in str(refusal(plan, tmp_path, variables, **changes))
