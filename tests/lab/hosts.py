@@ -189,6 +189,7 @@ def _boot_one(
         cap_drop=["SYS_RESOURCE"],
         security_opt=["seccomp=unconfined", "apparmor=unconfined"],
         cgroupns="private",
+        shm_size="2g",
         tmpfs={"/run": "exec", "/run/lock": ""},
         mounts=[docker.types.Mount(target, str(source), "bind", read_only=True) for source, target in binds.items()],
         network_mode=ID,
