@@ -1,5 +1,5 @@
 ---
-# A user without sudo: scripts, systemd --user, a local connection, and real vLLM.
+# A user without sudo: scripts, systemd --user, and real vLLM.
 ansible:
   playbooks:
     prepare: ../shared/make_env.yml

@@ -35,9 +35,17 @@ def test_scripts_start_stop_and_report_and_all_stays_in_one_folder(host, play):
     assert "--enforce-eager" not in host.run(f"{ENGINE} -a")
 
     host.run("pkill -9 -u mlops -f '[s]upervisor.pyz'")
-    play.ok("remove", *AS_USER)
+    host.run(f"{SERVICE}/stop.sh", "mlops")
     assert not host.succeeds(ENGINE)
+    play.ok("remove", *AS_USER)
     assert host.run("find /home/mlops /var/lib /etc -user mlops -type f -newer /opt/python; ls -A ~mlops/work/*") == ""
+
+
+def test_a_folder_of_the_users_own_is_neither_used_nor_removed(host, play):
+    host.run(f"mkdir -p {SERVICE}; touch {SERVICE}/notes", "mlops")
+    assert "is not this collection's" in play.fails("deploy", *AS_USER).text
+    assert play.ok("remove", *AS_USER).changed == 0
+    assert host.run(f"ls -A {SERVICE}") == "notes"
 
 
 def test_a_user_unit_needs_lingering_and_survives_a_reboot(host, play):

@@ -14,7 +14,7 @@ from typing import IO, Any
 from ._files import make_directory, read_text, remove_file, write_atomically
 from ._text import printable, redact
 
-_WRAPPER = '"$@"; echo $? > "$0/exit"'
+_WRAPPER = '"$@"; status=$?; find "$0" -type f ! -name log -delete; echo $status > "$0/exit"'
 
 
 class Job:

@@ -169,7 +169,7 @@ def _service(service: Service, salt: str) -> dict[str, Any]:
     unit = unit_of(service)
     supervisor = service.path("supervisor.pyz")
     return {
-        "exists": os.path.isdir(service.home),
+        "exists": os.path.isdir(service.home) and not service.is_foreign(),
         "proven": service.proven(),
         "previous": (service.previous() or {}).get("id"),
         "on_trial": service.live_trial() is not None,

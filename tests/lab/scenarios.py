@@ -14,7 +14,7 @@ from . import hosts, images, machine, real_vllm
 from .machine import ROOT, LabError, step, tool
 
 _TIMED = ("reaction",)  # it measures seconds, so it has the machine to itself
-_LONG = ("day_two", "download", "rollback")  # started first, so that the two lanes end together
+_LONG = ("day_two", "download", "rollback", "shared_host")  # started first, so that the two lanes end together
 
 
 def _prepare(names: list[str]) -> None:

@@ -1,8 +1,12 @@
 import json
+from pathlib import Path
 
 import pytest
+from ansible_collections.npuops.ascend.plugins.module_utils._jobs import Job
 from ansible_collections.npuops.ascend.plugins.module_utils._model.staging import Staging
 from ansible_collections.npuops.ascend.plugins.plugin_utils._planner import origins, settings
+
+from tests.lab.hosts import eventually
 
 from .support import Host, refusal
 
@@ -20,7 +24,7 @@ def service(**variables):
             ["huggingface"],
             "/home/weights/Org/M@refs-pr-1",
         ),
-        ({"model_source": "git@example.com:org/m.git", "model_dir": "/data/"}, ["git"], "/data/M"),
+        ({"model_source": "git@example.com:org/m.git", "model_dir": "/data/"}, ["git"], "/data/Org/M"),
         ({"model_source": "./weights", "model": "/srv/m"}, ["controller"], "/srv/m"),
     ],
 )
@@ -52,3 +56,36 @@ def test_a_listing_cannot_point_outside_its_folder(tmp_path):
     staging.open()
     (tmp_path / ".M.npuops-key/listing.json").write_text(json.dumps({"files": {"../x.safetensors": 1}}))
     assert "outside its folder" in str(refusal(staging.files, ""))
+
+
+@pytest.mark.parametrize("url", ["https://s3cret@host/a.git", "https://me:s3cret@host/a.git"])
+def test_a_token_in_a_git_url_is_refused_unseen(url):
+    message = str(refusal(origins.origin_of, service(model_source=url)))
+    assert ("vllm_hub_token" in message, "s3cret" in message) == (True, False)
+
+
+def test_other_formats_are_left_out_only_beside_safetensors(tmp_path):
+    staging = Staging(str(tmp_path / "new" / "M"), "key")
+    staging.open()
+    needed = ["config.json", "model.safetensors", "2_Dense/pytorch_model.bin"]
+    listed = dict.fromkeys([*needed, "pytorch_model.bin", "consolidated.safetensors", "onnx/model.onnx"], 1)
+    Path(staging.path("listing.json")).write_text(json.dumps({"files": listed}))
+    assert list(staging.files("")) == needed
+
+
+@pytest.mark.parametrize("existed", [True, False])
+def test_a_failed_listing_removes_only_a_folder_that_it_made(tmp_path, existed):
+    if existed:
+        (tmp_path / "Org").mkdir()
+    staging = Staging(str(tmp_path / "Org" / "M"), "key")
+    staging.open()
+    staging.discard()
+    assert (tmp_path / "Org").exists() == existed
+
+
+def test_a_jobs_private_files_end_with_it_though_nobody_looks(tmp_path):
+    job = Job(str(tmp_path), "key")
+    job.start(["cat", job.path("secret")], {"secret": "seen"})
+    eventually(Path(job.path("exit")).exists, 5)
+    assert not Path(job.path("secret")).exists()
+    assert job.wait(1) == {"done": True, "ok": True, "lines": ["seen"]}

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import contextlib
 import json
 import os
-import shutil
 from typing import Any
 
 from .. import _command
@@ -13,6 +11,7 @@ from .._errors import AscendError
 from .._files import make_directory, write_json
 from .._jobs import Job
 from .._text import shorten
+from .search import login_user
 from .staging import METADATA, Staging
 
 _SCRIPT, _REQUEST = "npuops_fetch.py", "request.json"
@@ -86,7 +85,7 @@ class Fetch:
         targets = {path: self._staging.path(subfolder, path) for path in self._staging.lacking(subfolder, files)}
         for folder in {os.path.dirname(target) for target in targets.values()}:
             make_directory(folder)
-            os.chown(folder, int(os.environ.get("SUDO_UID", os.getuid())), -1)
+            os.chown(folder, login_user().pw_uid, -1)
         return targets
 
     def follow(self, seconds: float) -> dict[str, Any]:
@@ -116,9 +115,7 @@ class Fetch:
         said = [line[len("npuops: ") :] for line in lines if line.startswith("npuops: ")]
         said = said or [shorten(" ".join(lines[-3:]), 400) or "It was interrupted."]
         if self._part is None:
-            shutil.rmtree(self._staging.path())
-            with contextlib.suppress(OSError):
-                os.rmdir(os.path.dirname(self._staging.path()))  # the organization's folder, if nothing else is in it
+            self._staging.discard()
         aftermath = self._order["not_found"] if self._part is None else "The next deploy resumes the download."
         return AscendError(
             "\n".join([f"{self._origin['repository']} could not be fetched.", *said, aftermath]), "fetch"

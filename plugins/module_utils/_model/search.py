@@ -6,6 +6,7 @@ import collections
 import difflib
 import glob
 import os
+import pwd
 import re
 import threading
 from dataclasses import dataclass, field
@@ -31,10 +32,14 @@ class Search:
     complete: bool = False
 
 
+def login_user() -> pwd.struct_passwd:
+    """The user who logged in, also under sudo to root."""
+    return pwd.getpwuid(int(os.environ.get("SUDO_UID", 0)) if os.geteuid() == 0 else os.geteuid())
+
+
 def expand_home(path: str) -> str:
-    """`~` is the home of the user who logged in, also under sudo."""
-    if path == "~" or path.startswith("~/"):
-        path = "~" + os.environ.get("SUDO_USER", "") + path[1:]
+    if os.geteuid() == 0 and (path == "~" or path.startswith("~/")):
+        return login_user().pw_dir + path[1:]
     return os.path.expanduser(path)
 
 

@@ -23,9 +23,8 @@ from . import folder, quantization, search, weights
 METADATA = ("config.json", quantization.DESCRIPTION, "tokenizer_config.json", "chat_template.jinja", "modules.json")
 SOURCE_MARK = ".npuops-source"
 SPARE_BYTES = 2**30
-_OTHER_FORMATS = re.compile(
-    r"(^|/)(original|onnx|openvino|coreml|metal)/|\.(gguf|h5|msgpack|ot|onnx)$|(^|/)(pytorch_model|consolidated)[^/]*$"
-)
+_OTHER_ENGINES = re.compile(r"(^|/)(original|onnx|openvino|coreml|metal)/|\.(gguf|h5|msgpack|ot|onnx)$")
+_OTHER_LAYOUTS = ("pytorch_model", "consolidated")
 _CLIENT_FILES = (".cache", "._____temp", ".msc", ".mv", ".mdl")
 
 
@@ -60,8 +59,12 @@ class Staging:
         unsafe = [path for path in inside if os.path.isabs(path) or ".." in path.split("/")]
         if unsafe:
             raise AscendError(f"The source lists {unsafe[0]}, which is outside its folder.", "corrupt")
-        wanted = {path: size for path, size in inside.items() if not _OTHER_FORMATS.search(path)}
-        return wanted if any(path.endswith(".safetensors") for path in wanted) else inside
+        wanted = {path: size for path, size in inside.items() if not _OTHER_ENGINES.search(path)}
+        others = {path for path in wanted if os.path.basename(path).startswith(_OTHER_LAYOUTS)}
+        covered = {os.path.dirname(path) for path in wanted if path.endswith(".safetensors") and path not in others}
+        return {
+            path: size for path, size in wanted.items() if path not in others or os.path.dirname(path) not in covered
+        }
 
     def absent_variants(self) -> list[dict[str, Any]]:
         """The parts that are listed but not here yet, described as if they were."""
@@ -86,7 +89,16 @@ class Staging:
                 "Move it away, or set another vllm_model_dir.",
                 "occupied",
             )
+        made_parent = not os.path.isdir(os.path.dirname(self.destination))
         make_directory(self.path())
+        if made_parent:
+            write_atomically(self.path("made-parent"), "")
+
+    def discard(self) -> None:
+        made_parent = os.path.exists(self.path("made-parent"))
+        shutil.rmtree(self.path())
+        if made_parent and not list_directory(os.path.dirname(self.destination)):
+            os.rmdir(os.path.dirname(self.destination))
 
     @contextlib.contextmanager
     def lock(self) -> Iterator[None]:
@@ -128,7 +140,7 @@ class Staging:
     def publish(self, part: str) -> None:
         lacking = self.lacking("files", self.files(part))
         if lacking:
-            shutil.rmtree(self.path())
+            self.discard()
             raise AscendError(
                 f"{listing(lacking[:3])} did not arrive as listed: the repository changed during the download. "
                 "Nothing of it was kept. Deploy again, with vllm_model_revision to hold it still.",

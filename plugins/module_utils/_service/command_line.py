@@ -11,6 +11,8 @@ import time
 
 from .._files import make_directory
 from .engine import log_to
+from .operations import stop
+from .runtimes import end_orphans
 from .store import Service, Store
 from .supervisor import MODE_VARIABLE, Supervisor
 from .units import Scripts
@@ -24,6 +26,8 @@ def main(arguments: list[str]) -> int:
     log_to(None if supervisor == "systemd" else service.log_file)
     if supervisor == "scripts":
         _take_over(service)
+        if not (service.read_state("trial") or Scripts(service).is_enabled()):
+            return 0  # it was stopped while this one waited for its turn
     return Supervisor(service).run()
 
 
@@ -65,11 +69,10 @@ def _start_eager(service: Service) -> int:
 
 def _stop(service: Service) -> int:
     was_running = bool(service.status())
-    Scripts(service).set_enabled(False)
-    Scripts(service).stop()
+    stop(service, {})
     while service.status():
         time.sleep(0.1)
-    survivors = was_running and service.read_state("status").get("survivors")
+    survivors = end_orphans(service) or (was_running and service.read_state("status").get("survivors"))
     print(survivors or f"{service.name}: stopped")
     return 1 if survivors else 0
 

@@ -19,7 +19,7 @@ from .._proof import checks
 from .._text import listing
 from . import gate
 from .engine import client_for
-from .runtimes import drop_unused_tags, runtime_of
+from .runtimes import drop_unused_tags, end_orphans, runtime_of
 from .store import RUNNING_PHASES, Record, Service
 from .units import unit_of
 
@@ -98,6 +98,7 @@ def roll_back(service: Service, _order: dict[str, Any]) -> dict[str, Any]:
 
 def stop(service: Service, _order: dict[str, Any]) -> dict[str, Any]:
     unit = unit_of(service)
+    end_orphans(service)
     if unit.is_foreign() or not (service.status() or unit.is_enabled()):
         return {"changed": False}
     with service.store.lock():
@@ -106,23 +107,17 @@ def stop(service: Service, _order: dict[str, Any]) -> dict[str, Any]:
         if pending and not pending.get("begun"):
             service.end_trial({"trial": pending["id"], "ok": False, "message": "The service was stopped meanwhile."})
         unit.stop()
-        record = service.proven()
-        if record and not service.status():
-            runtime_of(service, record).end()  # left by a supervisor that was killed
     return {"await": "stopped"}
 
 
 def remove(service: Service, _order: dict[str, Any]) -> dict[str, Any]:
     """Follows a finished `stop`."""
     unit = unit_of(service)
-    if not os.path.isdir(service.home) and (unit.is_foreign() or not unit.text()):
+    if service.is_foreign() or (not os.path.isdir(service.home) and (unit.is_foreign() or not unit.text())):
         return {"changed": False}
     with service.store.lock():
         if service.status():
             raise AscendError(f"The service {service.name} was started again meanwhile, and is kept.", "stale")
-        record = service.proven()
-        if record:
-            runtime_of(service, record).end()
         unit.remove()
         service.delete()
         shutil.rmtree(service.run, ignore_errors=True)

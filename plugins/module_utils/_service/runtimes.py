@@ -99,6 +99,12 @@ def runtime_of(service: Service, record: Record) -> Container | Processes:
     return (Container if record["runtime"]["kind"] == "container" else Processes)(service, record)
 
 
+def end_orphans(service: Service) -> str | None:
+    """End the engine that a killed supervisor has left. Returns what went wrong."""
+    record = service.read_state("trial").get("record") or service.proven()
+    return runtime_of(service, record).end() if record and not service.status() else None
+
+
 def _keep_tag(image_id: str) -> str:
     return f"{KEEP_REPOSITORY}:{image_id.rpartition(':')[2][:12]}"
 

@@ -22,6 +22,7 @@ Record = Dict[str, Any]
 FORMAT = 1
 # How long a trial may lie with no supervisor alive, as between the old one's end and the new one's start.
 TRIAL_GRACE = 15
+_MARK = ".npuops"
 TRIAL_ENV = "trial-env.sh"
 RUNNING_PHASES = ("starting", "serving", "stalled", "stopping")  # those in which an engine may exist
 
@@ -125,7 +126,13 @@ class Service:
             )
         return record
 
+    def is_foreign(self) -> bool:
+        """Under a folder of the user's choice, something else may have this name."""
+        return self.store != Store() and bool(list_directory(self.home)) and _MARK not in list_directory(self.home)
+
     def stage(self, release_id: str, files: dict[str, str]) -> None:
+        make_directory(self.home)
+        write_atomically(self.path(_MARK), "")
         make_directory(self.path("releases", release_id))
         for name, content in files.items():
             mode = 0o755 if name.endswith(".sh") else 0o644
@@ -196,6 +203,9 @@ class Service:
         remove_file(os.path.join(self.run, "trial.json"))
 
     def delete(self, keep: tuple[str, ...] = ()) -> None:
+        if self.is_foreign():
+            return
+        keep = (*keep, _MARK) if set(keep) & set(list_directory(self.home)) else ()
         for name in ["proven", *list_directory(self.home)]:  # the claim goes first
             path = self.path(name)
             if name in keep:

@@ -45,10 +45,10 @@ class Supervisor:
             self._trial_id = pending.get("id")
             self._launcher.report(phase="waiting", detail="")
             signal.setitimer(signal.ITIMER_REAL, 5, 5)
-            if pending and not trial.conduct(self._launcher, pending):
-                return RETIRED
-            self._keep_up()
-            return RETIRED
+            if not pending or trial.conduct(self._launcher, pending):
+                self._keep_up()
+            # A unit whose file is gone restarts nothing, and would stay listed as failed after any other status.
+            return RETIRED if unit_of(self._service).text() else 0
         except Stop:
             return 0
         finally:

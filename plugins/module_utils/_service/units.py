@@ -36,7 +36,7 @@ class Unit:
         return read_text(self.path)
 
     def is_foreign(self) -> bool:
-        return bool(self.text()) and OWNERSHIP_MARK not in self.text()
+        return self._service.is_foreign() or (bool(self.text()) and OWNERSHIP_MARK not in self.text())
 
     def is_queued(self) -> bool:
         """Whether it is yet to be started, waiting for something that it comes after."""

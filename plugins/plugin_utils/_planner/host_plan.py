@@ -250,8 +250,10 @@ def host_blockers(started: list[ServiceSettings], facts: dict[str, Any]) -> list
         ] * bool(cramped)
     for service in started:
         name = container.name_of(service)
-        if facts["services"][service.name]["unit_is_foreign"]:
-            blockers.append(f"The unit {name}.service exists and is not this collection's. Set another vllm_name.")
+        state = facts["services"][service.name]
+        if state["unit_is_foreign"]:
+            what = f"{state['unit_path']}, or the folder for the service {service.name},"
+            blockers.append(f"{what} exists and is not this collection's. Set another vllm_name.")
         if any(each["name"] == name and each["service"] != service.name for each in docker.get("containers", [])):
             blockers.append(f"A container called {name} exists and is not this collection's. Set another vllm_name.")
     return blockers

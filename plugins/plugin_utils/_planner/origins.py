@@ -25,7 +25,8 @@ def origin_of(settings: ServiceSettings) -> dict[str, Any] | None:
     if not sources:
         return None
     kind, revision = sources[0][0], settings.model_revision
-    name = model if kind in HUBS else model.rpartition("/")[2]
+    if ".." in model.split("/"):
+        raise values.bad("vllm_model", model, "Write it without `..`.")
     suffix = f"@{revision.replace('/', '-')}" if revision else ""
     is_path = model.startswith(("/", "~"))
     # A mirror has the hub's own files, so a download may go on through another.
@@ -36,9 +37,9 @@ def origin_of(settings: ServiceSettings) -> dict[str, Any] | None:
         "sources": sources,
         "repository": model,
         "revision": revision,
-        "destination": model if is_path else f"{settings.model_dir}/{name}{suffix}",
-        # A copy found elsewhere by its name could be any revision.
-        "exact": bool(revision) or is_path,
+        "destination": model if is_path else f"{settings.model_dir}/{model}{suffix}",
+        # A copy found elsewhere by its name could be any revision, or another team's.
+        "exact": bool(revision) or (kind not in HUBS and "/" in model) or is_path,
         "key": hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:12],
     }
 
@@ -46,8 +47,9 @@ def origin_of(settings: ServiceSettings) -> dict[str, Any] | None:
 def _sources(settings: ServiceSettings, model: str) -> list[tuple[str, str]]:
     source = settings.model_source
     if _GIT_URL.fullmatch(source):
-        if is_secret("", source):
-            raise AscendError("vllm_model_source has a password in it. Give that in vllm_hub_token.", "bad_input")
+        if is_secret("", source) or re.match(r"https?://[^/]*@", source):
+            message = "vllm_model_source has a user or a token in it. Leave that out, and set vllm_hub_token."
+            raise AscendError(message, "bad_input")
         return [("git", source)]
     if source.startswith(("/", "~", "./", "../")):
         return [("controller", os.path.abspath(os.path.expanduser(source)))]
