@@ -19,6 +19,7 @@ from .machine import ROOT, STATE, LabError
 _DEMO_INTRODUCTION = """
 Real in this demo: the playbook, SSH, systemd, Docker, vLLM (a CPU build) and the model.
 Simulated: the NPUs. npu-smi, the device nodes and the driver's files are stand-ins, and the model runs on the CPU.
+So expect a warning about an unknown release, and a KV cache far below the one predicted for an NPU.
 """
 
 
