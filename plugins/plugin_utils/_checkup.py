@@ -8,7 +8,7 @@ from typing import Any
 from ..module_utils._errors import AscendError
 from ..module_utils._text import counted
 from . import _planning, _views
-from ._planner import host_plan
+from ._planner import host_plan, readiness
 from ._planner.settings import Settings
 
 OK, NOTE, FAIL = "ok", "note", "FAIL"
@@ -46,7 +46,7 @@ def _hardware(settings: Settings, facts: dict[str, Any]) -> Iterator[tuple[str, 
 
 def _host(settings: Settings, facts: dict[str, Any]) -> list[tuple[str, str, str]]:
     fine = f"it has what the services run on, and {facts['host']['free_bytes'] / 2**30:.0f} GiB are free"
-    return _results("host", host_plan.host_blockers(settings.services, facts), fine)
+    return _results("host", readiness.host_blockers(settings.services, facts), fine)
 
 
 def _plan(settings: Settings, facts: dict[str, Any]) -> Iterator[tuple[str, str, str]]:

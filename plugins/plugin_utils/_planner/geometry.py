@@ -65,7 +65,7 @@ class Geometry:
     def linear_layers(self) -> int:
         """Layers of a hybrid model that keep a fixed state instead of a KV cache."""
         kinds, interval = self.config.get("layer_types"), self.number("full_attention_interval")
-        if not self.number("linear_num_value_heads"):
+        if not (self.is_sizable and self.number("linear_num_value_heads")):
             return 0
         if isinstance(kinds, list):
             return min(kinds.count("linear_attention"), self.layers - 1)
