@@ -98,6 +98,8 @@ class Host:
             "ansible_python_interpreter": "/usr/bin/python3",
             # The default path would be shared with an earlier host at this address.
             "ansible_control_path": f"%(directory)s/lab-{self.container.short_id}-%%r",
+            # Whoever opens the shared connection, it must notice a host whose power was cut.
+            "ansible_ssh_extra_args": "-o ServerAliveInterval=5 -o ServerAliveCountMax=12",
             "ansible_ssh_common_args": "-o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null -o LogLevel=ERROR",
         }
 

@@ -71,7 +71,7 @@ class Playbooks:
 
     @staticmethod
     def finish(process: subprocess.Popen[str], began: float | None = None) -> Run:
-        output = process.communicate(timeout=900)[0]
+        output = process.communicate(timeout=420)[0]
         return Run(process.returncode, output, time.monotonic() - (began or time.monotonic()))
 
     def run(self, playbook: str | Path, *options: str, **variables: Any) -> Run:
