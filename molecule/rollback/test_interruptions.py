@@ -66,7 +66,8 @@ def test_the_play_rides_out_a_cut_connection(served, play):
 
 
 def test_a_trial_that_was_filed_but_never_started_is_picked_up(served, play):
-    served.write({"/usr/local/sbin/systemctl": '#!/bin/sh\n[ "$1" = restart ] && kill -9 $PPID\nexec /bin/true\n'})
+    killing = '#!/bin/sh\ncase " $* " in *" restart "*) kill -9 $PPID ;; *) exec /usr/bin/systemctl "$@" ;; esac\n'
+    served.write({"/usr/local/sbin/systemctl": killing})
     try:
         assert play.run("deploy", args="--seed 7").status != 0
     finally:
