@@ -12,7 +12,9 @@ import yaml
 ROOT = Path(__file__).resolve().parents[1]
 _SOURCE = "roles/vllm/meta/argument_specs.yml"
 _NOTICE = f"Derived from {_SOURCE} by `make docs`."
-_ONLY_PLAYBOOKS = r"vllm_(target|logs_\w+|report_dir|verify_url)"
+_ONLY_PLAYBOOKS = (
+    r"vllm_(target|logs_\w+|report_dir|verify_url|batch_\w+|bundle_\w+|bench_\w+|gateway_\w+|metrics_\w+|rolling_batch)"
+)
 # For each role: what it does alone, and which variables it reads.
 _ROLES = {
     "npu_driver": (
@@ -25,6 +27,11 @@ _ROLES = {
         "with each service's C(name) and C(image); with a model, also its C(container), C(argv) and C(env).",
         rf"(?!{_ONLY_PLAYBOOKS}$).*",
     ),
+    "vllm_python": (
+        "Makes the Python environment of each service with C(vllm_runtime=python), unless it exists. "
+        "Leaves C(vllm_environments), which maps each service's name to its environment's folder.",
+        rf"(?!{_ONLY_PLAYBOOKS}$).*",
+    ),
     "model_weights": (
         "Finds the model on the host, or fetches it there, whether or not the cards are free. "
         "Leaves C(vllm_weights), which maps each service's name to its model's folder.",
@@ -34,6 +41,15 @@ _ROLES = {
         "Plans, writes the release and its unit, switches to it, proves it, and rolls back if that fails. "
         "The image and the weights must be on the host.",
         rf"(?!{_ONLY_PLAYBOOKS}$).*",
+    ),
+    "vllm_gateway": (
+        "Runs an nginx of its own in front of the services in any host's C(vllm_result). "
+        "It installs the distribution's package if the host has no nginx.",
+        r"vllm_(gateway_\w+|api_key|node_address)",
+    ),
+    "vllm_monitoring": (
+        "Runs an exporter of card metrics, and writes a Prometheus configuration with alert rules on the controller.",
+        r"vllm_(metrics_\w+|name|services|api_key|node_address|npu_smi|report_dir)",
     ),
     "vllm_verify": (
         "Asks a deployed service, or any OpenAI-compatible endpoint that the host reaches, and judges the answers. "

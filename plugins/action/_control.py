@@ -26,10 +26,13 @@ class ActionModule(Operator):
 
     def act(self) -> dict[str, Any]:
         operation, names = self.arguments["operation"], names_to_operate_on(self.variables())
-        states = _planning.look(self, self.settings(), with_models=False, services=names)["services"]
+        states = _planning.look(self, self.settings(), with_engines=False, services=names)["services"]
         others = [name for name, state in states.items() if state["proven"] and name not in names]
         if others and not any(states[name]["exists"] for name in names):
             self.no_such_service(listing(names, "or"), others, may_fail=operation != "remove")
+        if not self.settings().services or not self.settings().services[0].force:
+            clusters = [states[name]["proven"].get("cluster") for name in names if states[name]["proven"]]
+            self.require_together([node["name"] for each in clusters if each for node in each["nodes"]])
         due = [name for name in names if _WOULD_CHANGE[operation](states[name])]
         for name in due:
             target = f" to release {states[name]['previous']}" * (operation == "rollback")

@@ -12,7 +12,7 @@ from ..module_utils._errors import AscendError
 from ..module_utils._model import folder, search
 from ..plugin_utils import _planning, _views
 from ..plugin_utils._action import Action, encode
-from ..plugin_utils._planner import origins
+from ..plugin_utils._planner import bundle, origins
 from ..plugin_utils._planner.rendering import role_file
 from ..plugin_utils._planner.settings import Settings
 
@@ -43,10 +43,14 @@ class ActionModule(Action):
         origin = order["origin"]
         kind, location = origin["sources"][0]
         label = f"{self.host}: {origin['repository']}:"
+        service = settings.service(order["name"])
+        if kind == "controller" and service.bundle and bundle.of(service).weights_of(service):
+            bundle.of(service).verify(
+                os.path.relpath(location, bundle.of(service).folder), sizes_only=order["part"] is None
+            )
         if kind == "controller":
             order = {**order, "files": origins.controller_files(location)}
             _require_whole(location)
-        service = next(each for each in settings.services if each.name == order["name"])
         secrets = encode(json.dumps(origins.secrets_of(service, origin)).encode())
         script = encode(role_file("model_weights", "npuops_fetch.py").encode())
         begun = self.call("_fetch", order=order, script=script, secrets=secrets)
@@ -57,7 +61,7 @@ class ActionModule(Action):
         for number, (path, target) in enumerate(begun["send"].items(), 1):
             if order["part"] is not None:
                 self.say(f"{label} sending {path} ({number} of {len(begun['send'])})")
-            self._connection.put_file(os.path.join(location, path), target)
+            self.put(os.path.join(location, path), target)
         while not (state := self.call_patiently("_fetch", order=order))["done"]:
             self.say(f"{label} {state['stage']}")
 

@@ -13,7 +13,7 @@ from ..module_utils._errors import AscendError
 from ..module_utils._files import make_directory, write_json
 from ..plugin_utils import _planning, _views
 from ..plugin_utils._action import Action
-from ..plugin_utils._planner import host_plan
+from ..plugin_utils._planner import host_plan, shell
 from ..plugin_utils._planner.settings import Settings, misspellings
 
 
@@ -28,14 +28,17 @@ class ActionModule(Action):
             self.no_such_service(self.variables()["vllm_name"], settings.inventory_names)
         scope = self.arguments.get("scope", "services")
         if scope == "driver":
-            plan = host_plan.plan_driver(settings, _planning.look(self, settings, with_models=False))
-        elif scope == "containers" and not all(service.model for service in settings.services):
-            plan = host_plan.plan_images(settings, _planning.look(self, settings, with_models=False))
+            plan = host_plan.plan_driver(settings, _planning.look(self, settings, with_engines=False))
+        elif scope == "engines" or (scope == "containers" and not all(service.model for service in settings.services)):
+            plan = host_plan.plan_engines(settings, _planning.look(self, settings, with_models=False))
+        elif scope == "shell":
+            settings = shell.settings_for(settings)
+            plan = shell.plan(settings, _planning.look(self, settings))
         else:
             plan = self._plan_services(settings, scope)
         for warning in plan.pop("warnings"):
             self.warn(warning)
-        return {"plan": plan}
+        return {"plan": {**plan, "lacks_something": any(plan.get(key) for key in ("pulls", "builds", "fetches"))}}
 
     def _plan_services(self, settings: Settings, scope: str) -> dict[str, Any]:
         only_show = self.arguments.get("only_show", False)

@@ -21,7 +21,7 @@ class ActionModule(Action):
             return {}
         variables = self.variables()
         names = names_to_operate_on(variables)
-        facts = _planning.look(self, self.settings(), with_models=False, services=names)
+        facts = _planning.look(self, self.settings(), with_engines=False, services=names)
         if variables.get("vllm_name"):
             facts["services"] = {name: facts["services"][name] for name in names}
         serving = [name for name, state in facts["services"].items() if state["status"].get("phase") == "serving"]

@@ -84,4 +84,5 @@ def _standalone(service: ServiceSettings) -> dict[str, Any]:
 
 def _public(proof: dict[str, Any]) -> dict[str, Any]:
     answer = proof["answers"][0]["answer"] if proof["answers"] else None
-    return {"url": proof["url"], "served_name": proof["served_name"], "devices": proof.get("devices"), "answer": answer}
+    public = {key: proof.get(key) for key in ("url", "served_name", "devices", "head")}
+    return {**public, "served_names": proof.get("served_names", [proof["served_name"]]), "answer": answer}

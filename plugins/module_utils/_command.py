@@ -33,12 +33,14 @@ def which(name: str) -> str | None:
     return shutil.which(name, path=os.pathsep.join([os.environ.get("PATH", ""), *SYSTEM_PATH]).strip(os.pathsep))
 
 
-def run(argv: Sequence[str], timeout: float = 30, env: Mapping[str, str] | None = None) -> Finished:
-    """Never raises: a program that cannot be started gets the shell's exit code 127."""
+def run(
+    argv: Sequence[str], timeout: float = 30, env: Mapping[str, str] | None = None, given: bytes | None = None
+) -> Finished:
+    """`given` is its input. Never raises: a program that cannot be started gets the shell's exit code 127."""
     try:
         process = subprocess.Popen(
             [which(argv[0]) or argv[0], *argv[1:]],
-            stdin=subprocess.DEVNULL,
+            stdin=subprocess.DEVNULL if given is None else subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             env={**os.environ, "LC_ALL": "C", **(env or {})},
@@ -47,7 +49,7 @@ def run(argv: Sequence[str], timeout: float = 30, env: Mapping[str, str] | None 
     except OSError as error:
         return Finished(127, stderr=f"{argv[0]}: {error.strerror}")
     try:
-        stdout, stderr = process.communicate(timeout=timeout)
+        stdout, stderr = process.communicate(given, timeout=timeout)
     except subprocess.TimeoutExpired:
         # A process blocked in the driver outlives SIGKILL, so the wait after it is bounded too.
         with contextlib.suppress(OSError, subprocess.TimeoutExpired):

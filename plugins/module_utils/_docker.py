@@ -10,10 +10,11 @@ from ._errors import AscendError
 from ._files import free_bytes
 
 SERVICE_LABEL = "npuops.ascend.service"
+SHELL_LABEL = "npuops.ascend.shell"  # on a working container: a hash of how it was created
 
 
-def docker(*arguments: str, timeout: float = 30) -> _command.Finished:
-    return _command.run(["docker", *arguments], timeout)
+def docker(*arguments: str, timeout: float = 30, given: bytes | None = None) -> _command.Finished:
+    return _command.run(["docker", *arguments], timeout, given=given)
 
 
 def _required(*arguments: str) -> str:
@@ -53,10 +54,34 @@ def _summarize(details: dict[str, Any]) -> dict[str, Any]:
         "running": details["State"]["Running"],
         "pid": details["State"]["Pid"],
         "service": (config.get("Labels") or {}).get(SERVICE_LABEL),
+        "shell": (config.get("Labels") or {}).get(SHELL_LABEL),
         "nodes": [each["PathOnHost"] for each in host_config.get("Devices") or []]
         + [each["Source"] for each in details.get("Mounts") or [] if each.get("Source", "").startswith("/dev/")],
         "runtime_devices": by_runtime,
     }
+
+
+def surroundings(name: str) -> dict[str, Any] | None:
+    """What a service inside somebody's container has to live with."""
+    for details in _inspect("container", [name]):
+        host_config = details["HostConfig"]
+        bindings = (details["NetworkSettings"].get("Ports") or {}).items()
+        return {
+            **_summarize(details),
+            "image": details["Image"],
+            "privileged": host_config["Privileged"],
+            "host_network": host_config["NetworkMode"] == "host",
+            "shm_bytes": None if host_config.get("IpcMode") == "host" else host_config.get("ShmSize"),
+            "published": [
+                {"inside": int(port.partition("/")[0]), "address": each[0]["HostIp"], "port": int(each[0]["HostPort"])}
+                for port, each in sorted(bindings)
+                if each and port.endswith("/tcp")
+            ],
+            "shared_folders": [
+                each["Source"] for each in details.get("Mounts") or [] if each.get("Source") == each["Destination"]
+            ],
+        }
+    return None
 
 
 def _environment(config: dict[str, Any]) -> dict[str, str]:

@@ -13,7 +13,8 @@ from typing import Any, Sequence
 from ._files import read_text
 from ._text import redact, shorten
 
-SERVICE_VARIABLE = "NPUOPS_SERVICE"  # in the environment of an engine that has no container: its service's folder
+ROOTS_HOME = "/var/lib/npuops"
+SERVICE_VARIABLE = "NPUOPS_SERVICE"  # for an engine without a container of its own: its service's folder
 _CONTAINER_ID = re.compile(r"(?:docker[-/]|libpod-|containerd[-:]|crio-|/)([0-9a-f]{64})(?:\.scope|/|$)", re.MULTILINE)
 
 
@@ -42,14 +43,15 @@ def describe(pid: int) -> dict[str, Any]:
 
 
 def service_folder(pid: int) -> str | None:
-    """Of our own user's processes only: other users have services of their own, perhaps of the same name."""
+    """Other users have services of their own, perhaps of the same name. Root's may run as a container's user."""
     mark = SERVICE_VARIABLE.encode() + b"="
     try:
         with open(f"/proc/{pid}/environ", "rb") as file:
-            entries = file.read().split(b"\0") if os.fstat(file.fileno()).st_uid == os.geteuid() else []
+            entries, is_own = file.read().split(b"\0"), os.fstat(file.fileno()).st_uid == os.geteuid()
     except OSError:
         return None
-    return next((os.fsdecode(entry[len(mark) :]) for entry in entries if entry.startswith(mark)), None)
+    folder = next((os.fsdecode(entry[len(mark) :]) for entry in entries if entry.startswith(mark)), "")
+    return folder if folder and (is_own or folder.startswith(ROOTS_HOME + "/")) else None
 
 
 def _user(pid: int) -> str | None:

@@ -5,10 +5,12 @@ from __future__ import annotations
 import glob
 import json
 import os
+import sys
 from typing import Any
 
 from . import _command
 from ._errors import AscendError
+from ._files import list_directory, read_text
 from ._model.search import expand_home
 from ._text import shorten
 
@@ -24,22 +26,25 @@ print(json.dumps({"python": "%d.%d" % sys.version_info[:2], "packages": packages
 """
 _CANN_ROOTS = ("/usr/local/Ascend", "~/Ascend")
 _CANN_SCRIPTS = {"toolkit": ("ascend-toolkit/set_env.sh", "cann/set_env.sh"), "atb": ("nnal/atb/set_env.sh",)}
+BUILT_MARK = "built"  # beside an environment that the collection finished: a line for each git checkout in it
 
 
-def read(path: str) -> dict[str, Any]:
-    """`path` is the environment's folder, or a program in its bin folder."""
-    prefix = os.path.abspath(expand_home(path))
+def read(path: str | None) -> dict[str, Any]:
+    """`path` is the environment's folder, or a program in its bin folder. None is the one that has `vllm` on PATH."""
+    prefix = os.path.abspath(expand_home(path or _command.which("vllm") or sys.executable))
     prefix = os.path.dirname(os.path.dirname(prefix)) if os.path.isfile(prefix) else prefix
     python = os.path.join(prefix, "bin", "python3")
+    python = python if path or os.path.exists(python) else sys.executable
     finished = _command.run([python, "-I", "-c", _DESCRIBE])
     if not finished.ok:
         raise AscendError(
-            f"vllm_python_env is {path}, but its Python does not run: {shorten(finished.output[-200:], 200)}. "
-            "Name the folder of a venv or conda environment with Python 3.9 or later.",
+            f"The Python of {prefix} does not run: {shorten(finished.output[-200:], 200)}. "
+            "Set vllm_python_env to the folder of a venv or conda environment with Python 3.9 or later.",
             "not_found",
         )
     described = json.loads(finished.stdout.splitlines()[-1])
     folders = described.pop("folders")
+    checkouts = (line.split() for line in read_text(os.path.join(os.path.dirname(prefix), BUILT_MARK)).splitlines())
     return {
         **described,
         "prefix": prefix,
@@ -47,8 +52,19 @@ def read(path: str) -> dict[str, Any]:
         "libraries": [f"{folders[name]}/lib" for name in ("torch", "torch_npu") if folders[name]],
         "compiler": next(iter(_matches(prefix, "bin/*-conda-linux-gnu-g++")), None),
         "custom_operators": _matches(folders["vllm_ascend"], "_cann_ops_custom/vendors/*/bin/set_env.bash"),
-        **{name: _first_script(candidates) for name, candidates in _CANN_SCRIPTS.items()},
+        "git": {each[0]: {"ref": each[1], "commit": each[2]} for each in checkouts if len(each) == 3},
+        **cann(),
     }
+
+
+def cann() -> dict[str, str | None]:
+    return {name: _first_script(candidates) for name, candidates in _CANN_SCRIPTS.items()}
+
+
+def built(home: str) -> list[str]:
+    """The finished environments of a store."""
+    folders = (os.path.join(home, "envs", name) for name in list_directory(os.path.join(home, "envs")))
+    return [os.path.join(folder, "env") for folder in folders if os.path.exists(os.path.join(folder, BUILT_MARK))]
 
 
 def _matches(folder: str | None, pattern: str) -> list[str]:

@@ -11,7 +11,7 @@ import platform
 import sys
 from typing import Any, Callable
 
-from . import _docker, _ports, _python_env
+from . import _docker, _guest, _ports, _python_env, _toolchain
 from ._errors import AscendError
 from ._files import free_bytes, list_directory, read_bytes, read_key_values, read_text
 from ._model import folder, search
@@ -26,7 +26,7 @@ print(json.dumps({str(d.metadata["Name"]).lower().replace("_", "-"): d.version f
 """
 
 
-def survey(store: Store, wishes: dict[str, Any]) -> dict[str, Any]:
+def survey(store: Store, wishes: dict[str, Any], archive: str = "") -> dict[str, Any]:
     names = sorted({*wishes["services"], *(each.name for each in store.services())})
     services = {name: _service(store.service(name), wishes["salt"]) for name in names}
     records = {name: each["proven"] for name, each in services.items() if each["proven"]}
@@ -34,6 +34,9 @@ def survey(store: Store, wishes: dict[str, Any]) -> dict[str, Any]:
         npus = pool.submit(_or_error, _npus, wishes["npu_smi"])
         containers = pool.submit(occupancy.visible_containers)
         images = pool.submit(_or_error, _images, wishes, list(records.values()))
+        inside = {name: pool.submit(_or_error, _inside, name, wishes, records, archive) for name in wishes["guests"]}
+        prefixes = wishes["python_envs"] + (_python_env.built(store.home) if wishes["builds"] else [])
+        environments = {path: pool.submit(_or_error, _python_env.read, path) for path in prefixes}
         models = _models(wishes, records)
         running, docker_error = containers.result()
     return {
@@ -41,7 +44,9 @@ def survey(store: Store, wishes: dict[str, Any]) -> dict[str, Any]:
         "store": dataclasses.asdict(store),
         # Then no process on a claimed card can be told from its service's own.
         "blind": store == Store() and (os.geteuid() != 0 or getattr(docker_error, "cause", "") == "docker_down"),
-        "python_envs": {path: _or_error(_python_env.read, path) for path in wishes["python_envs"]},
+        "python_envs": {path: each.result() for path, each in environments.items()},
+        "toolchain": _toolchain.read(wishes["python_bases"]) if wishes["builds"] else None,
+        "inside": {name: each.result() for name, each in inside.items()},
         "host": _host(store),
         "npus": npus.result(),
         "busy": [] if "error" in npus.result() else occupancy.read(npus.result(), running),
@@ -53,6 +58,23 @@ def survey(store: Store, wishes: dict[str, Any]) -> dict[str, Any]:
         "driver_paths": [path for path in _relocated(wishes["driver_paths"]) if _is_usable(path)],
         "services": services,
         "claims": store.claims(),
+    }
+
+
+def _inside(name: str, wishes: dict[str, Any], records: dict[str, Any], archive: str) -> dict[str, Any]:
+    shared = {key: wishes[key] for key in ("model_paths", "paths", "driver_paths")}
+    return _guest.look(wishes["guests"][name], {**shared, "deployed": records.get(name, {}).get("model", {})}, archive)
+
+
+def from_inside(request: dict[str, Any]) -> dict[str, Any]:
+    """The part of a survey that runs in somebody's container."""
+    locator = Locator(request["model_paths"])
+    return {
+        "model": _or_error(locator.read, request["wanted"], request["origin"], request["deployed"]),
+        "environment": _or_error(_python_env.read, request["python_env"]),
+        "paths": {path: _path(path) for path in request["paths"]},
+        "driver_paths": list(filter(_is_usable, request["driver_paths"])),
+        "listening": _ports.listening(),
     }
 
 

@@ -24,6 +24,12 @@ options:
     description: Whether this is the first call.
     type: bool
     default: true
+  archive:
+    description: A file on the host to load the image from, instead of a registry.
+    type: str
+  config:
+    description: Docker's C(config.json) for this pull, with the registry's login.
+    type: str
 """
 
 EXAMPLES = r"""
@@ -34,6 +40,7 @@ EXAMPLES = r"""
 
 RETURN = ""
 
+import re
 from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
@@ -51,19 +58,31 @@ def pull(options: dict[str, Any]) -> dict[str, Any]:
     image = options["image"]
     job = Job(Store.at(options["place"]).run, f"pull {image}")
     if options["start"]:
-        job.start([_command.which("docker") or "docker", "pull", image])
+        files = {"config.json": options["config"]} if options["config"] else {}
+        verb = ["load", "--input", options["archive"]] if options["archive"] else ["pull", image]
+        job.start([_command.which("docker") or "docker", *["--config", job.path()] * bool(files), *verb], files)
     state = job.wait(SLICE)
     if state["done"] and not _docker.image(image):
         said = explain(" ".join(state["lines"][-2:]) or "It was interrupted.")
-        advice = "Set vllm_image_repository to a mirror that the host can reach, or bring the image with `docker load`."
+        advice = "Set vllm_image_repository to a mirror that the host can reach, or bring the image in vllm_bundle."
+        if re.search("unauthorized|auth credentials|denied", said):
+            advice = "Check the image's name, and set vllm_registry_login to user:password."
+        if options["archive"]:
+            raise AscendError(f"{image} could not be loaded. {said}\nCheck Docker's disk with `df -h`.", "pull_failed")
         raise AscendError(f"{image} could not be pulled. {said}\n{advice}", "pull_failed")
     layers = {line.partition(":")[0] for line in state["lines"] if line.endswith(("fs layer", "Already exists"))}
     complete = sum(line.endswith(("Pull complete", "Already exists")) for line in state["lines"])
-    return {"changed": True, "done": state["done"], "stage": f"pulling {image}: {complete} of {len(layers)} layers"}
+    stage = f"loading {image}" if options["archive"] else f"pulling {image}: {complete} of {len(layers)} layers"
+    return {"changed": True, "done": state["done"], "stage": stage}
 
 
 def main() -> None:
-    options = {"image": {"type": "str", "required": True}, "start": {"type": "bool", "default": True}}
+    options = {
+        "image": {"type": "str", "required": True},
+        "start": {"type": "bool", "default": True},
+        "archive": {"type": "str"},
+        "config": {"type": "str", "no_log": True},
+    }
     run_module(AnsibleModule(argument_spec={**PLACE_OPTION, **options}), pull)
 
 

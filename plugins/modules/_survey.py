@@ -20,6 +20,9 @@ options:
     description: What the plan wants to know.
     type: dict
     required: true
+  archive:
+    description: The code to run inside existing containers, as base64. It is kept out of logs for its size.
+    type: str
 """
 
 EXAMPLES = r"""
@@ -38,10 +41,9 @@ from ..module_utils._survey import survey
 
 
 def main() -> None:
-    module = AnsibleModule(
-        argument_spec={**PLACE_OPTION, "wishes": {"type": "dict", "required": True}}, supports_check_mode=True
-    )
-    run_module(module, lambda options: {"facts": survey(Store.at(options["place"]), options["wishes"])})
+    options = {"wishes": {"type": "dict", "required": True}, "archive": {"type": "str", "no_log": True}}
+    module = AnsibleModule(argument_spec={**PLACE_OPTION, **options}, supports_check_mode=True)
+    run_module(module, lambda given: {"facts": survey(Store.at(given["place"]), given["wishes"], given["archive"])})
 
 
 if __name__ == "__main__":

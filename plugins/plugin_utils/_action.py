@@ -16,8 +16,9 @@ from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
 from ..module_utils._errors import AscendError
+from ..module_utils._service.store import secret_files
 from ..module_utils._text import listing, printable
-from ._planner import knowledge, settings
+from ._planner import batch, cluster, knowledge, settings
 
 RECONNECT_SECONDS = 180
 _REPEAT_STAGE_SECONDS = 60
@@ -48,6 +49,7 @@ class Action(ActionBase):
         result = super().run(tmp, task_vars)
         self.task_vars = task_vars or {}
         self.host = str(self.task_vars["inventory_hostname"])
+        self._hosts: dict[str, Mapping[str, Any]] = {}
         self.arguments = plain(self._task.args)
         try:
             return {**result, "changed": False, **self.act()}
@@ -66,12 +68,41 @@ class Action(ActionBase):
         defined = (name for name in knowledge.variables() if name in self.task_vars)
         return {name: plain(self._templar.template(self.task_vars[name])) for name in defined}
 
-    def settings(self) -> settings.Settings:
-        return settings.read(self.variables())
+    def settings(self, joined: bool = True) -> settings.Settings:
+        """`joined`: a cluster's service gets its place among the nodes, once those have been looked at."""
+        chosen = settings.read(self.variables())
+        if self.task_vars.get("__vllm_batch"):
+            return batch.as_transient(chosen)
+        if not (joined and chosen.cluster and "node" in self.task_vars.get("__vllm_node", {})):
+            return chosen
+        names = cluster.members(chosen, self.host, plain(self.task_vars["groups"]))
+        looks = {name: (self.of_host(name, "__vllm_node") or {}).get("node", {}) for name in names}
+        cluster.require_together(names, [name for name, look in looks.items() if look])
+        return cluster.join(chosen, self.host, looks)
+
+    def of_host(self, host: str, variable: str) -> Any:
+        variables = self._variables_of(host)
+        return plain(variables[variable]) if variable in variables else None
+
+    def _variables_of(self, host: str) -> Mapping[str, Any]:
+        """Ansible gathers them anew at each look."""
+        if host not in self._hosts:
+            self._hosts[host] = self.task_vars["hostvars"][host]
+        return self._hosts[host]
+
+    def keys_of(self, host: str) -> dict[str | None, list[str]]:
+        """Another host's API keys by service, and under None for any other. The play's own is the last resort."""
+        given = {name: self.of_host(host, name) for name in ("vllm_api_key", "vllm_args", "vllm_env", "vllm_services")}
+        given["vllm_api_key"] = given["vllm_api_key"] or self.variables().get("vllm_api_key")
+        flat = settings.read({**given, "vllm_services": None}).services[0].api_key
+        return {None: flat, **{service.name: service.api_key for service in settings.read(given).services}}
+
+    def require_together(self, names: list[str]) -> None:
+        cluster.require_together(names, plain(self.task_vars["ansible_play_batch"]))
 
     @functools.cached_property
     def _place(self) -> dict[str, str]:
-        chosen = self.settings()
+        chosen = self.settings(joined=False)
         return {"supervisor": chosen.supervisor, "home": chosen.home}
 
     def call(self, module: str, **arguments: Any) -> dict[str, Any]:
@@ -131,6 +162,21 @@ class Action(ActionBase):
                 return list(latest.values())
             latest.update({each["name"]: each for each in self.call_patiently("_operate", tickets=pending)["tickets"]})
 
+    def run_job(self, key: str, script: str, variables: dict[str, str], label: str) -> dict[str, Any]:
+        """Run a script to its end on the host, showing its `step: ` lines. `variables` may be secret."""
+        files = {"job.sh": script, "variables.sh": secret_files([], variables)["env.sh"]}
+        state = self.call("_job", key=key, files=encode(json.dumps(files).encode()))
+        began, shown, shown_at = time.monotonic(), None, 0.0
+        while not state["done"]:
+            step = next(
+                (line.removeprefix("step: ") for line in reversed(state["lines"]) if line.startswith("step: ")), None
+            )
+            if step and (step != shown or time.monotonic() - shown_at > _REPEAT_STAGE_SECONDS):
+                shown, shown_at = step, time.monotonic()
+                self.say(f"{self.host}: {label}: {step} ({shown_at - began:.0f} s)")
+            state = self.call_patiently("_job", key=key)
+        return state
+
     def say(self, text: str, color: str | None = None) -> None:
         """Printed as it is, since a callback would quote it. It keeps out of a machine-readable stdout."""
         machine_readable = "json" in str(constants.config.get_config_value("DEFAULT_STDOUT_CALLBACK"))
@@ -146,8 +192,15 @@ class Action(ActionBase):
             raise AscendError(message, "absent")
         self.warn(message)
 
+    def put(self, source: str, target: str) -> None:
+        self._connection.put_file(source, target)
+
+    def get(self, source: str, target: str) -> None:
+        self._connection.fetch_file(source, target)
+
     def address(self) -> str:
-        return str(self._templar.template(self.task_vars.get("ansible_host", self.host)))
+        named = self.task_vars.get("vllm_node_address") or self.task_vars.get("ansible_host", self.host)
+        return str(self._templar.template(named)).strip()
 
     def confirm(self, question: str, without_terminal: str) -> None:
         try:

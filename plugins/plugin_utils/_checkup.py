@@ -53,6 +53,9 @@ def _plan(settings: Settings, facts: dict[str, Any]) -> Iterator[tuple[str, str,
     if not all(service.model for service in settings.services):
         yield NOTE, "plan", "vllm_model is not set, so no model was checked"
         return
+    if settings.cluster:
+        yield NOTE, "plan", "a cluster is planned with all its nodes, by the plan playbook"
+        return
     try:
         plan, _facts = _planning.plan_from(settings, facts)
     except AscendError as error:

@@ -11,11 +11,13 @@ from typing import Any
 
 from ..module_utils._errors import AscendError
 from ..module_utils._text import counted
-from ._action import Action
+from . import _archive
+from ._action import Action, encode
 from ._planner import host_plan, saved
 from ._planner.settings import Settings
 
 _LONGEST_PAUSE = 15
+_PLANNERS = {"services": host_plan.plan, "containers": host_plan.plan_containers, "weights": host_plan.plan_weights}
 
 
 def person(settings: Settings) -> str:
@@ -26,17 +28,20 @@ def person(settings: Settings) -> str:
     return settings.owner or f"{user}@{socket.gethostname().partition('.')[0]}"
 
 
-def look(action: Action, settings: Settings, with_models: bool = True, **more: Any) -> dict[str, Any]:
+def look(
+    action: Action, settings: Settings, with_models: bool = True, with_engines: bool = True, **more: Any
+) -> dict[str, Any]:
     salt = secrets.token_hex(16)
-    wishes = {**host_plan.wishes(settings, salt, with_models), **more}
-    return {**action.call("_survey", wishes=wishes)["facts"], "salt": salt}
+    wishes = {**host_plan.wishes(settings, salt, with_models, with_engines), **more}
+    archive = encode(_archive.supervisor()) if wishes["guests"] else None
+    return {**action.call("_survey", wishes=wishes, archive=archive)["facts"], "salt": salt}
 
 
 def plan_from(
     settings: Settings, facts: dict[str, Any], scope: str = "services"
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     facts, blockers = saved.apply(settings, facts)
-    plan = (host_plan.plan_weights if scope == "weights" else host_plan.plan)(settings, facts, person(settings))
+    plan = _PLANNERS[scope](settings, facts, person(settings))
     # A saved table describes another host, so what this one lacks says nothing.
     of_the_host = [] if settings.plan_npu_smi else plan["blockers"]
     return {**plan, "blockers": list(dict.fromkeys(blockers + of_the_host))}, facts

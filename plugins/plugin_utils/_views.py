@@ -108,6 +108,8 @@ def curl(proof: dict[str, Any]) -> str:
 
 
 def summary(host: str, proof: dict[str, Any]) -> str:
+    if "head" in proof:
+        return f"{host}: service {proof['name']} works for {proof['head']}, on {cards(proof['devices'])}"
     local_only = " (from this host only; vllm_listen=0.0.0.0 with vllm_api_key opens it)" * proof.get(
         "local_only", False
     )

@@ -55,7 +55,14 @@ class Host:
         self.board = BOARDS[form].description()
         self.board["chips"] = [{**chip, "total": total_mb or chip["total"]} for chip in self.board["chips"][:chips]]
         self.images, self.services, self.claims, self.containers = {}, {}, {}, []
-        self.python_envs = {}
+        self.python_envs, self.inside = {}, {}
+        self.toolchain = {
+            "named": {},
+            "found": [{"kind": "venv", "path": "/usr/bin/python3", "python": "3.11", "has_pip": True}],
+            "programs": ["git", "gcc", "g++"],
+            "toolkit": "/cann/set_env.sh",
+            "atb": "/atb/set_env.sh",
+        }
         self.driver_paths = driver.paths_to_look_at()
         self.host = {
             "architecture": architecture,
@@ -87,6 +94,8 @@ class Host:
             "store": dataclasses.asdict(Store()),
             "blind": False,
             "python_envs": self.python_envs,
+            "toolchain": self.toolchain,
+            "inside": self.inside,
             "host": self.host,
             "npus": npus,
             "busy": occupancy.assess(npus, {}, self.containers),

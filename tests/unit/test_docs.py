@@ -1,7 +1,7 @@
 import re
 
 import pytest
-from ansible_collections.npuops.ascend.plugins.plugin_utils._planner import knowledge
+from ansible_collections.npuops.ascend.plugins.plugin_utils._planner import knowledge, settings
 
 from tools.derive_docs import derived
 
@@ -22,8 +22,6 @@ def test_pages_link_to_files_and_name_variables_that_exist(page):
     known = {
         *knowledge.variables(),
         *(role.name for role in ROOT.glob("roles/*")),
-        "vllm_result",
-        "vllm_containers",
-        "vllm_weights",
+        *settings.RESULTS,
     }
     assert set(re.findall(r"`(vllm_[a-z_]+)[`=:]", text)) - known == set()

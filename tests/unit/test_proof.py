@@ -134,7 +134,7 @@ def test_the_guard(tmp_path, monkeypatch, keys, scope, passes):
     async def note(*arguments):
         happened.append("route" if len(arguments) == 3 else "refusal")
 
-    guard = runpy.run_path(str(ROOT / "roles/vllm_service/files/npuops_guard.py"))["RequireKey"](note)
+    guard = runpy.run_path(str(ROOT / "roles/vllm_service/files/npuops_guard.py"))["Guard"](note)
     with pytest.raises(StopIteration):
         guard({"type": "http", "method": "GET", "path": "/x", "headers": [], **scope}, None, note).send(None)
     assert set(happened) == {"route" if passes else "refusal"}

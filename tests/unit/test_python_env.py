@@ -19,6 +19,7 @@ def plan(tmp_path, variables=None, **changes):
         "has_command": True,
         "libraries": [],
         "compiler": GXX,
+        "git": {},
     }
     host.python_envs["/env"] = {**found, **scripts, **changes}
     return host.plan(make_model(tmp_path), **{"runtime": "python", "python_env": "/env", **(variables or {})})
@@ -40,7 +41,7 @@ def test_a_build_from_source_gets_its_compiler_scripts_and_cards(tmp_path):
         ({}, {"packages": {"vllm": "0.19.1"}}, "has no vllm-ascend"),
         ({}, {"has_command": False}, "has no vllm command"),
         ({"version": "0.23.0"}, {}, "vllm_version is 0.23.0"),
-        ({"python_env": None}, {}, "Set vllm_python_env"),
+        ({"pip_packages": "numpy"}, {}, "is for a new environment"),
         ({"network": "bridge"}, {}, "no container for vllm_network"),
         ({"runtime": "container"}, {}, "need vllm_runtime=python"),
         ({"home": "/x"}, {}, "Set vllm_supervisor too"),

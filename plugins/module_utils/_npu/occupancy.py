@@ -36,7 +36,7 @@ def assess(
     describe: Callable[[int], dict[str, Any]] = _processes.describe,
 ) -> list[dict[str, Any]]:
     """One entry for each busy card."""
-    running = {each["id"]: each for each in containers if each["running"]}
+    running = {each["id"]: each for each in containers if each["running"] or each["shell"]}  # a stopped shell too
     busy = []
     for device in sorted(npus["devices"], key=lambda each: each["index"]):
         opened_by = handles.get(device["node"], [])
@@ -57,6 +57,24 @@ def assess(
     return busy
 
 
+def seen_from(container: str, busy: list[dict[str, Any]], devices: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """To a service inside a container, a card is not busy merely because that container has it."""
+    by_index = {device["index"]: device for device in devices}
+    still_busy = []
+    for card in busy:
+        holders = [each for each in card["holders"] if each["pid"] or each["container"] != container]
+        elsewhere = any(each["container"] not in (None, container) for each in holders)
+        causes = [cause for cause in card["causes"] if cause != "container" or elsewhere]
+        if causes:
+            reason = explain(by_index[card["index"]], causes, holders)
+            still_busy.append({**card, "causes": causes, "holders": holders, "reason": reason})
+    return still_busy
+
+
+def visible_in(container: dict[str, Any], devices: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    return [device for device in devices if container["privileged"] or maps(container, device)]
+
+
 def memory_is_held(device: dict[str, Any]) -> bool:
     return device["memory_used_mb"] > idle_limit_mb(device["family"])
 
@@ -75,6 +93,7 @@ def _holders(
         container = running.get(holder["container_id"], {})
         holder["container"] = container.get("name") or (holder["container_id"] or "")[:12] or None
         holder["service"] = container.get("service") or holder["service"]
+        holder["stopped"] = not container.get("running", True)
     return holders
 
 
@@ -122,7 +141,8 @@ def explain(device: dict[str, Any], causes: list[str], holders: list[dict[str, A
 
 def describe_holder(holder: dict[str, Any], device: dict[str, Any]) -> str:
     if holder["pid"] is None:
-        return f"mapped into the running container {holder['container']}"
+        how = "claimed by the stopped shell" if holder["stopped"] else "mapped into the running container"
+        return f"{how} {holder['container']}"
     role = "process" if holder["pid"] in device["pids"] else f"open handle on {device['node']} of"
     return f"{role} {describe_process(holder)}"
 

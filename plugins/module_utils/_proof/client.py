@@ -26,14 +26,14 @@ class Client:
     url: str
     key: str | None = None
     timeout: float = 300
+    checks_certificate: bool = True
 
     def request(self, path: str, body: Any = None, timeout: float | None = None) -> tuple[int, str]:
         parts = urllib.parse.urlsplit(self.url)
-        kind = http.client.HTTPSConnection if parts.scheme == "https" else http.client.HTTPConnection
-        headers = {"Content-Type": "application/json"}
+        headers = {"Content-Type": "application/json", "X-Npuops-Probe": "1"}  # passes a service that is drained
         if self.key:
             headers["Authorization"] = f"Bearer {self.key}"
-        connection = kind(parts.netloc, timeout=timeout or self.timeout)
+        connection = self._connection(parts, timeout or self.timeout)
         try:
             payload = None if body is None else json.dumps(body)
             connection.request("GET" if body is None else "POST", parts.path.rstrip("/") + path, payload, headers)
@@ -46,6 +46,14 @@ class Client:
             raise AscendError(f"{self.url}{path} gave no answer: {error}.", "unreachable") from None
         finally:
             connection.close()
+
+    def _connection(self, parts: urllib.parse.SplitResult, timeout: float) -> http.client.HTTPConnection:
+        if parts.scheme != "https":
+            return http.client.HTTPConnection(parts.netloc, timeout=timeout)
+        context = ssl.create_default_context()
+        if not self.checks_certificate:
+            context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+        return http.client.HTTPSConnection(parts.netloc, timeout=timeout, context=context)
 
     def json(self, path: str, body: Any = None) -> dict[str, Any]:
         status, text = self.request(path, body)

@@ -31,6 +31,7 @@ _FIGURES = {
 _CLOCKS = re.compile(r"\d+:\d\d(?::\d\d)?(?:[.,]\d+)*")
 _KEPT_LINES = 3000
 _LAST_MOMENTS = 300
+_DOOMED_PATIENCE = 15
 
 
 class EngineLog:
@@ -66,7 +67,12 @@ class EngineLog:
                 self.figures[name] = float(match.group(1).replace(",", ""))
 
     def mark_ready(self) -> None:
-        self._ready_at = len(self._head)
+        if self._ready_at is None:
+            self._ready_at = len(self._head)
+
+    def is_doomed(self) -> bool:
+        """A server whose engine has died sometimes hangs instead of exiting."""
+        return self.doomed_at is not None and time.monotonic() - self.doomed_at > _DOOMED_PATIENCE
 
     def lines(self) -> list[str]:
         return self._head + list(self._tail.copy())

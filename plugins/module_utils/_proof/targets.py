@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import time
 from typing import Any
 
 from .._errors import AscendError
-from .._service.store import Store
+from .._service.store import Record, Service, Store, is_worker
 from .._text import redact
 from . import checks
 from .client import Client, url_for
@@ -16,6 +17,8 @@ def prove_target(store: Store, target: dict[str, Any], key: str | None) -> dict[
     """A deployed service is asked what it was proven with, unless the target brings checks."""
     service = store.service(target["name"])
     record = None if target.get("url") else service.proven()
+    if record and is_worker(record):
+        return _worker(service, record)
     if record:
         status = service.status()
         client = Client(url_for(record["listen"], record["port"]), next(iter(service.keys()), key))
@@ -25,6 +28,7 @@ def prove_target(store: Store, target: dict[str, Any], key: str | None) -> dict[
             "devices": record["plan"]["devices"],
             "listen": record["listen"],
             "port": record["port"],
+            "served_names": names,
             "eager_because": record["eager_because"],
             "predicted": record["plan"]["memory"],
             "logged": status.get("logged", {}),
@@ -44,3 +48,22 @@ def prove_target(store: Store, target: dict[str, Any], key: str | None) -> dict[
         if status.get("phase") != "serving":
             failure += f"\nThe service is {status.get('phase', 'stopped')}. {status.get('detail', '')}"
         return {**result, "failure": failure}
+
+
+def _worker(service: Service, record: Record) -> dict[str, Any]:
+    """It has no API to ask, and hears a moment late that its head is serving."""
+    deadline = time.monotonic() + 3
+    while service.status().get("phase") != "serving" and time.monotonic() < deadline:
+        time.sleep(0.1)
+    head, status = record["cluster"]["nodes"][0], service.status()
+    result = {
+        "name": service.name,
+        "head": head["name"],
+        "url": url_for(head["address"], record["cluster"]["api_port"]),
+        "served_name": record["served_names"][0],
+        "served_names": record["served_names"],
+        "devices": record["plan"]["devices"],
+        "answers": [],
+    }
+    failure = f"This worker is {status.get('phase', 'stopped')}. {status.get('detail', '')}"
+    return result if status.get("phase") == "serving" else {**result, "failure": failure}

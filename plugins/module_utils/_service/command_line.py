@@ -1,6 +1,7 @@
 """The supervisor archive's command line: HOME RUN NAME SUPERVISOR [start|start-eager|stop|status].
 
 Without a verb it is the supervisor. The verbs are what the generated scripts call where there is no systemd.
+The same archive is the exporter of metrics: exporter ADDRESS PORT [NPU_SMI].
 """
 
 from __future__ import annotations
@@ -9,6 +10,7 @@ import fcntl
 import os
 import time
 
+from .. import _exporter
 from .._files import make_directory
 from .engine import log_to
 from .operations import stop
@@ -19,6 +21,8 @@ from .units import Scripts
 
 
 def main(arguments: list[str]) -> int:
+    if arguments[0] == "exporter":
+        return _exporter.serve(*arguments[1:])
     home, run, name, supervisor, *verb = arguments
     service = Store(home, run, supervisor).service(name)
     if verb:

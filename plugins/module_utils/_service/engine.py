@@ -12,6 +12,7 @@ import subprocess
 import sys
 import threading
 
+from .._errors import AscendError
 from .._proof.client import Client, url_for
 from .._proof.engine_log import EngineLog
 from .._text import printable, redact
@@ -40,6 +41,14 @@ def say(text: str) -> None:
 
 def client_for(service: Service, record: Record) -> Client:
     return Client(url_for(record["listen"], record["port"]), next(iter(service.keys()), None))
+
+
+def metrics_of(service: Service, record: Record) -> str | None:
+    try:
+        status, text = client_for(service, record).request(METRICS_PATH, timeout=5)
+    except AscendError:
+        return None
+    return text if status == 200 else None
 
 
 class Engine:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from typing import Any
 
-from .. import _ports
+from .. import _docker, _ports
 from .._errors import AscendError
 from .._npu import inventory, occupancy
 from .._text import listing
@@ -20,13 +20,31 @@ def open_for(record: Record) -> dict[str, str]:
         raise AscendError(f"Missing on the host: {', '.join(missing[: 4 if more else 5])}{more}.", "missing")
     npus = inventory.read(record["npu_smi"])
     cards = find_cards(record, npus)
-    held = held_cards(npus, cards)
+    held = held_cards(record, npus, cards)
     if held:
         raise AscendError(occupancy.describe_busy(held), "busy")
-    if record["port"] in _ports.listening():
+    if is_port_taken(record):
         raise AscendError(f"Another program listens on port {record['port']}.", "port_in_use")
-    positions = inventory.runtime_positions(npus["devices"], cards)
+    positions = inventory.runtime_positions(_visible(record, npus, cards), cards)
     return {"NPU_NODES": " ".join(card["node"] for card in cards), "NPU_POSITIONS": ",".join(map(str, positions))}
+
+
+def is_port_taken(record: Record) -> bool:
+    """Docker listens on a port that somebody's container publishes, whether or not anything inside does."""
+    return not record["runtime"].get("published") and record["port"] in _ports.listening()
+
+
+def _host_container(record: Record) -> str | None:
+    return record["runtime"]["container"] if record["runtime"]["kind"] == "existing_container" else None
+
+
+def _visible(record: Record, npus: dict[str, Any], cards: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    name = _host_container(record)
+    container = _docker.surroundings(name) if name else None
+    visible = occupancy.visible_in(container, npus["devices"]) if container else npus["devices"]
+    if any(card not in visible for card in cards):
+        raise AscendError(f"The container {name} no longer has this service's cards. Deploy again.", "missing")
+    return visible
 
 
 def find_cards(record: Record, npus: dict[str, Any]) -> list[dict[str, Any]]:
@@ -37,10 +55,12 @@ def find_cards(record: Record, npus: dict[str, Any]) -> list[dict[str, Any]]:
     return sorted(cards, key=lambda card: card["index"])
 
 
-def held_cards(npus: dict[str, Any], cards: list[dict[str, Any]]) -> list[dict[str, Any]]:
+def held_cards(record: Record, npus: dict[str, Any], cards: list[dict[str, Any]]) -> list[dict[str, Any]]:
     """Bad health alone holds no card back: many such chips still work, and the proof tells."""
     indexes = [card["index"] for card in cards]
     busy = occupancy.read(npus, occupancy.visible_containers()[0])
+    container = _host_container(record)
+    busy = occupancy.seen_from(container, busy, npus["devices"]) if container else busy
     return [card for card in busy if card["index"] in indexes and card["causes"] != ["health"]]
 
 
@@ -48,6 +68,6 @@ def survivors(record: Record) -> str | None:
     """What still holds the cards after the engine was stopped."""
     try:
         npus = inventory.read(record["npu_smi"])
-        return occupancy.describe_busy(held_cards(npus, find_cards(record, npus))) or None
+        return occupancy.describe_busy(held_cards(record, npus, find_cards(record, npus))) or None
     except AscendError:
         return None  # without a driver, nothing holds a card

@@ -30,12 +30,12 @@ def keep_failed_log(service: Service, lines: list[str]) -> str | None:
     return None
 
 
-def tidy(service: Service) -> None:
+def tidy(service: Service, also_kept: str | None = None) -> None:
     with contextlib.suppress(OSError):
         with service.store.lock():
             trial = service.live_trial()
             kept = {each["id"] for each in (service.proven(), service.previous(), trial and trial["record"]) if each}
-            for release_id in set(list_directory(service.path("releases"))) - kept:
+            for release_id in set(list_directory(service.path("releases"))) - kept - {also_kept}:
                 shutil.rmtree(service.path("releases", release_id))
             drop_unused_tags(service.store)
         trim(_files_under(service.path("logs", "cann")), CANN_LOG_BYTES)

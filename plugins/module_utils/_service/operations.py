@@ -10,7 +10,7 @@ import time
 import uuid
 from typing import Any
 
-from .. import _ports, _processes
+from .. import _processes
 from .._errors import AscendError
 from .._files import make_directory, remove_file, write_atomically
 from .._model import weights
@@ -20,7 +20,7 @@ from .._text import listing
 from . import gate
 from .engine import client_for
 from .runtimes import drop_unused_tags, end_orphans, runtime_of
-from .store import RUNNING_PHASES, Record, Service
+from .store import RUNNING_PHASES, Record, Service, is_worker
 from .units import unit_of
 
 KILL_GRACE = 15
@@ -46,7 +46,9 @@ def deploy(service: Service, order: dict[str, Any]) -> dict[str, Any]:
             raise AscendError(f"{message} Free some space and deploy again.", "disk") from None
         runtime_of(service, order["record"]).preserve()
         _processes.end(order["kill"], KILL_GRACE)
-        ticket = _file_trial(service, order["record"], new_secrets=new_secrets, drop_keys=not order["keys"])
+        terms = {"new_secrets": new_secrets, "drop_keys": not order["keys"], "batch": order.get("batch")}
+        terms.update({"id": order["trial"]} if "trial" in order else {})  # the nodes of a cluster share one
+        ticket = _file_trial(service, order["record"], **terms)
         return {**ticket, "warnings": warnings}
 
 
@@ -71,6 +73,12 @@ def start(service: Service, _order: dict[str, Any]) -> dict[str, Any]:
         record = service.proven()
         if not record:
             raise AscendError(f"The service {service.name} is not deployed here. Run the deploy playbook.", "absent")
+        if is_worker(record):
+            changed = not (service.status() and unit_of(service).is_enabled())
+            unit_of(service).set_enabled(True)
+            if not service.status():
+                unit_of(service).restart()
+            return {"changed": changed}
         if service.status().get("phase") in ("serving", "starting") or service.live_trial():
             changed = not unit_of(service).is_enabled()
             unit_of(service).set_enabled(True)
@@ -81,6 +89,8 @@ def start(service: Service, _order: dict[str, Any]) -> dict[str, Any]:
 
 
 def roll_back(service: Service, _order: dict[str, Any]) -> dict[str, Any]:
+    if is_worker(service.proven() or {}):
+        return {}  # it goes where its head does
     with service.store.lock():
         record = service.previous()
         if not record:
@@ -136,19 +146,20 @@ def _install(service: Service, order: dict[str, Any]) -> None:
     service.save_keys(order["keys"] or service.keys())
 
 
-def _file_trial(service: Service, record: Record, **changes: bool) -> dict[str, Any]:
+def _file_trial(service: Service, record: Record, **changes: Any) -> dict[str, Any]:
     signal.signal(signal.SIGHUP, signal.SIG_IGN)  # a dropped connection must not part the two steps
     unit = unit_of(service)
     was_running = bool(service.proven() and (service.status() or unit.is_enabled()))
     stamped = {**record, "deployed_at": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())}
-    trial_id = uuid.uuid4().hex
-    service.touch_trial({"id": trial_id, "record": stamped, "was_running": was_running, **changes})
+    trial = {"id": uuid.uuid4().hex, "record": stamped, "was_running": was_running, **changes}
+    service.touch_trial(trial)
     try:
-        unit.restart()
+        if not (is_worker(record) and service.status().get("follows")):  # that one serves on until its head calls
+            unit.restart()
     except AscendError:
         remove_file(os.path.join(service.run, "trial.json"))
         raise
-    return {"await": "trial", "trial": trial_id}
+    return {"await": "trial", "trial": trial["id"]}
 
 
 def _require_unchanged(service: Service, base: str | None) -> Record | None:
@@ -175,13 +186,13 @@ def _require_room(service: Service, record: Record, doomed: list[dict[str, Any]]
         unexplained = not card["holders"] and card["index"] not in own
         return unexplained or any(holder["pid"] not in doomed_pids for holder in holders)
 
-    held = list(filter(is_in_the_way, gate.held_cards(npus, cards)))
+    held = list(filter(is_in_the_way, gate.held_cards(record, npus, cards)))
     if held:
         raise AscendError(occupancy.describe_busy(held), "stale")
     if any(_processes.start_time(each["pid"]) not in (None, each["started"]) for each in doomed):
         raise AscendError("A process that was to be ended has gone, and another has its pid.", "stale")
     own_port = proven["port"] if proven and service.status().get("phase") in RUNNING_PHASES else None
-    if record["port"] in _ports.listening() and record["port"] != own_port:
+    if gate.is_port_taken(record) and record["port"] != own_port:
         raise AscendError(f"Another program listens on port {record['port']}.", "stale")
 
 
@@ -189,7 +200,7 @@ def _what_is_gone(service: Service, record: Record) -> str | None:
     for path in [service.path("releases", record["id"], "run.sh"), *record["requires"]]:
         if not os.path.exists(path):
             return f"{path} is gone"
-    return None if runtime_of(service, record).is_present() else f"its image {record['image']['reference']} is gone"
+    return runtime_of(service, record).what_is_gone()
 
 
 def _rollback_warnings(service: Service, record: Record) -> list[str]:
@@ -197,7 +208,8 @@ def _rollback_warnings(service: Service, record: Record) -> list[str]:
     if not proven or proven["id"] == record["id"]:
         return []
     lacking = _what_is_gone(service, proven)
-    if not lacking and weights.fingerprint(proven["model"]["path"]) != proven["model"]["fingerprint"]:
+    on_the_host = proven["runtime"]["kind"] != "existing_container"
+    if not lacking and on_the_host and weights.fingerprint(proven["model"]["path"]) != proven["model"]["fingerprint"]:
         lacking = f"its weights in {proven['model']['path']} have changed"
     if not lacking:
         return []

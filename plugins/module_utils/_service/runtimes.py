@@ -47,8 +47,8 @@ class Container:
             return None
         return f"The image {self._image['reference']} ({self._image['id'][:19]}) is gone. Load it, or deploy again."
 
-    def is_present(self) -> bool:
-        return _docker.image(self._image["id"]) is not None
+    def what_is_gone(self) -> str | None:
+        return None if _docker.image(self._image["id"]) else f"its image {self._image['reference']} is gone"
 
     def preserve(self) -> None:
         """A tag of our own keeps `docker system prune` off the image when its other tag moves on."""
@@ -78,8 +78,8 @@ class Processes:
     def obstacle(self) -> str | None:
         return self.end()
 
-    def is_present(self) -> bool:
-        return True  # its environment is among the record's required paths
+    def what_is_gone(self) -> str | None:
+        return None  # its environment is among the record's required paths
 
     def preserve(self) -> None:
         pass
@@ -95,8 +95,31 @@ class Processes:
         return f"Pid {listing(left)} of the engine outlived KILL." if left else None
 
 
+class Guest(Processes):
+    """An engine in somebody's container. Ending `docker exec` would leave it running, so the host signals it."""
+
+    def __init__(self, service: Service, record: Record) -> None:
+        super().__init__(service, record)
+        self._container, self._folder = record["runtime"]["container"], record["runtime"]["folder"]
+
+    def obstacle(self) -> str | None:
+        if not (_docker.container(self._container) or {}).get("running"):
+            return f"The container {self._container} is not running. Its owner has to start it."
+        return self.end()
+
+    def what_is_gone(self) -> str | None:
+        return None if _docker.container(self._container) else f"its container {self._container} is gone"
+
+    def end(self) -> str | None:
+        trouble = super().end()
+        _docker.docker("exec", self._container, "rm", "-rf", "--", self._folder)
+        return trouble
+
+
 def runtime_of(service: Service, record: Record) -> Container | Processes:
-    return (Container if record["runtime"]["kind"] == "container" else Processes)(service, record)
+    if record["runtime"]["kind"] == "container":
+        return Container(service, record)
+    return (Processes if record["runtime"]["kind"] == "python" else Guest)(service, record)
 
 
 def end_orphans(service: Service) -> str | None:

@@ -27,6 +27,11 @@ TRIAL_ENV = "trial-env.sh"
 RUNNING_PHASES = ("starting", "serving", "stalled", "stopping")  # those in which an engine may exist
 
 
+def is_worker(record: Record) -> bool:
+    """A node of a cluster other than the head."""
+    return bool(record.get("cluster", {}).get("rank"))
+
+
 def secret_files(keys: list[str], environment: dict[str, str]) -> dict[str, str]:
     exports = "".join(f"export {name}={shlex.quote(value)}\n" for name, value in sorted(environment.items()))
     return {"keys.json": json.dumps({"keys": keys}), "env.sh": exports}
@@ -39,7 +44,7 @@ def salted_digest(salt: str, content: str) -> str:
 
 @dataclass(frozen=True)
 class Store:
-    home: str = "/var/lib/npuops"
+    home: str = _processes.ROOTS_HOME
     run: str = "/run/npuops"  # lost at boot, which is what makes a boot start the proven release
     supervisor: str = "systemd"
 
@@ -113,6 +118,10 @@ class Service:
 
     def previous(self) -> Record | None:
         return self._record("previous")
+
+    def release(self, release_id: str | None) -> Record | None:
+        """Any that was once proven here, and is still kept."""
+        return self._record(os.path.join("releases", os.path.basename(release_id))) if release_id else None
 
     def _record(self, link: str) -> Record | None:
         path = self.path(link, "record.json")

@@ -10,17 +10,19 @@ import time
 from types import FrameType
 
 from .._errors import AscendError
-from . import gate, housekeeping, trial
-from .engine import Engine, client_for, say
+from . import draining, housekeeping, trial
+from .engine import Engine, metrics_of, say
+from .follower import Follower
 from .launcher import Launcher
-from .store import TRIAL_GRACE, Record, Service
+from .store import TRIAL_GRACE, Record, Service, is_worker
 from .units import unit_of
-from .watchdog import MAX_RESTARTS, METRICS_PATH, RESTART_WINDOW, Watchdog
+from .watchdog import MAX_RESTARTS, RESTART_WINDOW, Watchdog
 
 RETIRED = 78  # the unit does not restart after this exit status
 MODE_VARIABLE = "NPUOPS_MODE"  # one mode to start in, for this supervisor only
 _LONGEST_PAUSE = 60
 _TIDY_INTERVAL = 3600
+_FAREWELL = 3  # for a cluster's workers to hear that the trial has failed
 
 
 class Stop(BaseException):
@@ -45,8 +47,14 @@ class Supervisor:
             self._trial_id = pending.get("id")
             self._launcher.report(phase="waiting", detail="")
             signal.setitimer(signal.ITIMER_REAL, 5, 5)
-            if not pending or trial.conduct(self._launcher, pending):
+            if pending and is_worker(pending["record"]):
+                goes_on = Follower(self._launcher).run()
+            else:
+                goes_on = not pending or trial.conduct(self._launcher, pending)
+            if goes_on:
                 self._keep_up()
+            elif pending["record"].get("cluster", {}).get("rank") == 0:
+                time.sleep(_FAREWELL)
             # A unit whose file is gone restarts nothing, and would stay listed as failed after any other status.
             return RETIRED if unit_of(self._service).text() else 0
         except Stop:
@@ -70,6 +78,9 @@ class Supervisor:
                 say("This service has no proven release. Deploy it.")
                 return
             try:
+                if is_worker(record):
+                    Follower(self._launcher).run()
+                    continue
                 engine = self._launcher.engine or self._start(record)
                 began = time.monotonic()
                 failure = self._launcher.describe_failure(self._watch(engine))
@@ -98,16 +109,17 @@ class Supervisor:
     def _watch(self, engine: Engine) -> str:
         """Returns why the engine has to be started again."""
         self._launcher.report(phase="serving", detail="")
+        draining.set_closed(self._service, False)
         tidy_at = time.monotonic() + 2
         while True:
             limit = (self._service.proven() or engine.record)["limits"]["watchdog"]
-            status = engine.wait(min(10, limit / 5) if limit else 10)
-            if status is not None:
-                return f"vLLM exited with status {status}."
+            ending = self._launcher.wait(min(10, limit / 5) if limit else 10)
+            if ending:
+                return f"{ending}."
             if time.monotonic() > tidy_at:
                 threading.Thread(target=housekeeping.tidy, args=(self._service,), daemon=True).start()
                 tidy_at = time.monotonic() + _TIDY_INTERVAL
-            if not limit or self._watchdog.flat_for(self._metrics(engine), time.monotonic()) < limit:
+            if not limit or self._watchdog.flat_for(metrics_of(self._service, engine.record), time.monotonic()) < limit:
                 self._launcher.report(phase="serving", detail="")
                 continue
             fault = f"Watchdog: requests are running, but no token was processed for {limit} s (vllm_watchdog)."
@@ -118,16 +130,12 @@ class Supervisor:
                 say(fault)
             self._launcher.report(phase="stalled", detail=fault)
 
-    def _metrics(self, engine: Engine) -> str | None:
-        try:
-            status, text = client_for(self._service, engine.record).request(METRICS_PATH, timeout=5)
-        except AscendError:
-            return None
-        return text if status == 200 else None
-
     def _shut_down(self) -> None:
         _ignore_signals()
         service, engine = self._service, self._launcher.engine
+        pending = service.read_state("trial")
+        if engine and service.status().get("phase") == "serving" and pending and not is_worker(engine.record):
+            draining.drain(self._launcher, engine.record, pending["record"]["limits"].get("drain_timeout", 0))
         self._launcher.report(phase="stopping", detail="stopping the engine")
         self._launcher.stop()
         pending = service.read_state("trial")
@@ -138,22 +146,7 @@ class Supervisor:
             aftermath = "" if pending["was_running"] else trial.retire(self._launcher)
             service.end_trial({"trial": pending["id"], "ok": False, "message": f"{trial.INTERRUPTED}\n{aftermath}"})
         if engine:
-            self._wait_for_memory(engine.record)
-
-    def _wait_for_memory(self, record: Record) -> None:
-        limit = (self._service.proven() or record)["limits"]["stop_timeout"]
-        deadline = time.monotonic() + limit
-        held = gate.survivors(record)
-        while held and time.monotonic() < deadline:
-            if self._service.read_state("trial"):
-                return  # a deploy has come meanwhile, whose supervisor goes on waiting
-            self._launcher.report(detail=f"waiting for the memory. {held}")
-            time.sleep(0.3)
-            held = gate.survivors(record)
-        if held:
-            message = f"The engine was stopped, but its cards were not free {limit} s later. {held}"
-            say(message)
-            self._launcher.report(survivors=message)
+            self._launcher.wait_for_memory(engine.record)
 
 
 def _ignore_signals() -> None:

@@ -6,9 +6,10 @@ import contextlib
 from typing import Any
 
 from .._errors import AscendError
+from . import batch, draining
 from .launcher import Launcher
 from .runtimes import runtime_of
-from .store import TRIAL_ENV, Record
+from .store import TRIAL_ENV, Record, Service, is_worker
 from .units import unit_of
 
 INTERRUPTED = (
@@ -25,21 +26,25 @@ def conduct(launcher: Launcher, trial: dict[str, Any]) -> bool:
         runtime_of(service, trial["record"]).end()  # a supervisor that was killed leaves its engine running
     else:
         service.touch_trial({**trial, "begun": True})
+        draining.set_closed(service, True)
         try:
-            proof = _prove_and_keep(launcher, {**trial["record"], "trial": trial["id"]})
+            record = {**trial["record"], "trial": trial["id"]}
+            record = launcher.start(record, record["limits"]["stop_timeout"], TRIAL_ENV)
+            proof = launcher.prove(record)
+            if trial.get("batch"):
+                _run_batch(launcher, record, trial["batch"])
+            else:
+                keep(launcher, record)
         except AscendError as error:
             failure = str(error)
         except OSError as error:
             failure = f"The release could not be started or saved: {error}. Check the disk with `df -h`."
         else:
-            if trial.get("drop_keys"):
-                with contextlib.suppress(OSError):  # the next deploy sees them, and tries again
-                    service.save_keys([])
-            service.end_trial({"trial": trial["id"], "ok": True, **proof})
-            return True
+            succeed(service, trial, proof)
+            return not trial.get("batch")
     proven = service.proven()
     resume = proven is not None and trial["was_running"]
-    if proven and resume and (proven["id"] != trial["record"]["id"] or trial.get("new_secrets")):
+    if proven and resume and not is_worker(proven) and (_differs(proven, trial["record"]) or trial.get("new_secrets")):
         launcher.announce(f"{failure}\nRolling back to release {proven['id']}.")
         launcher.stop()
         aftermath = _roll_back(launcher, proven)
@@ -50,15 +55,33 @@ def conduct(launcher: Launcher, trial: dict[str, Any]) -> bool:
     return resume
 
 
-def _prove_and_keep(launcher: Launcher, record: Record) -> dict[str, Any]:
+def succeed(service: Service, trial: dict[str, Any], proof: dict[str, Any]) -> None:
+    if trial.get("drop_keys") and service.proven():
+        with contextlib.suppress(OSError):  # the next deploy sees them, and tries again
+            service.save_keys([])
+    service.end_trial({"trial": trial["id"], "ok": True, **proof})
+
+
+def _differs(proven: Record, candidate: Record) -> bool:
+    """A head's own files may stay the same while those of another node change."""
+    return any(proven.get(key) != candidate.get(key) for key in ("id", "cluster"))
+
+
+def _run_batch(launcher: Launcher, record: Record, folder: str) -> None:
+    """Its release is never kept, so the cards come free whether or not a controller is watching."""
+    batch.run(launcher, record, folder)
+    launcher.stop()
+    launcher.wait_for_memory(record)
+    retire(launcher)
+
+
+def keep(launcher: Launcher, record: Record) -> None:
     service = launcher.service
-    record = launcher.start(record, record["limits"]["stop_timeout"], TRIAL_ENV)
-    proof = launcher.prove(record)
     unit_of(service).set_enabled(True)
     with service.store.lock():
         service.commit(record)
+    draining.set_closed(service, False)
     launcher.report(phase="serving", detail="")
-    return proof
 
 
 def _roll_back(launcher: Launcher, proven: Record) -> str:
@@ -73,6 +96,7 @@ def _roll_back(launcher: Launcher, proven: Record) -> str:
     except AscendError as error:
         return f"Rolled back to {what}, BUT IT NO LONGER PASSES ITS PROOF.\n{error}"
     finally:
+        draining.set_closed(launcher.service, False)
         launcher.report(phase="serving", detail="")
     return f"Rolled back: {what} is serving again, and passed its proof."
 

@@ -31,6 +31,11 @@ def read_metrics(text: str) -> dict[str, dict[str, float]]:
     return engines
 
 
+def requests_in_hand(text: str) -> float:
+    counted = ("num_requests_running", "num_requests_waiting")
+    return sum(float(value) for name, _labels, value in _SAMPLE.findall(text) if name in counted)
+
+
 @dataclass
 class Watchdog:
     _flat_since: dict[str, tuple[float, list[float | None]]] = field(default_factory=dict)

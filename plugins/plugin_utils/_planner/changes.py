@@ -9,7 +9,7 @@ from ...module_utils._errors import AscendError
 from ...module_utils._service.store import Store, salted_digest, secret_files
 from ...module_utils._service.supervisor import RETIRED
 from ...module_utils._service.units import OWNERSHIP_MARK
-from .. import _bundle
+from .. import _archive
 from .release import Draft
 from .rendering import render
 from .settings import ServiceSettings
@@ -27,7 +27,7 @@ def order_for(draft: Draft, settings: ServiceSettings, facts: dict[str, Any], pe
         "control.sh" if service.store.supervisor == "scripts" else "vllm.service",
         service=service,
         command=[facts["host"]["python"], *service.supervisor_arguments()],
-        needs_docker=settings.runtime == "container",
+        needs_docker=settings.runtime != "python",
         mark=OWNERSHIP_MARK,
         retired=RETIRED,
     )
@@ -39,7 +39,7 @@ def order_for(draft: Draft, settings: ServiceSettings, facts: dict[str, Any], pe
         or unit != state["unit"]
         or not state["enabled"]
         or any(record[key] != proven[key] for key in ("limits", "checks"))
-        or state["supervisor"] != hashlib.sha256(_bundle.supervisor()).hexdigest()
+        or state["supervisor"] != hashlib.sha256(_archive.supervisor()).hexdigest()
     )
     if state["guarded"] and not settings.api_key:
         draft.notes.warnings.append(f"vllm_api_key is not set, so this deploy removes the key of {settings.name}.")
@@ -110,4 +110,6 @@ def _why_restart(draft: Draft, state: dict[str, Any], changed_secrets: list[str]
         return "its files were edited on the host"
     if "env.sh" in changed_secrets:
         return "a secret variable has changed"
+    if "keys.json" in changed_secrets and proven["runtime"]["kind"] == "existing_container":
+        return "its keys have changed, and the container has only a copy of them"
     return None if phase in ("serving", "starting") else f"it is {phase}"

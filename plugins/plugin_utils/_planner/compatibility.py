@@ -127,7 +127,7 @@ def review(model: Model, settings: ServiceSettings, release: Release, notes: Not
             f"The architecture {model.architecture} is not in this collection's tables, so the plan is a careful guess."
             + (code if "auto_map" in model.files["config"] and not trusted else "")
         )
-    if not release.is_known:
+    if not release.is_known and release.engine == "ascend":
         notes.warnings.append(
             f"The engine is {release}, which is not in this collection's tables. "
             "The plan keeps to the flags that every known release takes."

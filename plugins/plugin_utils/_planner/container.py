@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 import io
+import os
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -13,11 +14,10 @@ from ...module_utils._service.store import Service, Store
 from . import cpus, driver, environment, host_paths
 from .docker_args import Mount
 from .images import Chooser, Image, preferred_os
-from .knowledge import table
 from .model import Model
 from .notes import Notes
 from .rendering import render
-from .runtime import Enclosure
+from .runtime import Enclosure, Runtime
 from .settings import ServiceSettings
 from .versions import Release
 
@@ -31,21 +31,29 @@ _SETUP_SCRIPTS = [
 _IMAGE_FACTS = ("id", "digests", "packages", "architecture", "entrypoint", "soc_version")
 
 
-class InContainer:
+class InContainer(Runtime):
     """The runtime of a service that has a container of its own."""
 
     _image: Image
 
     def __init__(self, settings: ServiceSettings, facts: dict[str, Any], notes: Notes) -> None:
-        self._settings, self._facts, self._notes = settings, facts, notes
-        self._form_factor = facts["npus"]["form_factor"]
-        self._form = table("form_factors")[self._form_factor]
+        super().__init__(settings, facts, notes)
+        self._form = driver.form_of(facts)
         self.sees_all_cards = is_privileged(settings, self._form)
 
     def release(self, can_run_model: Callable[[Release], bool]) -> Release | None:
-        proven = self._facts["services"][self._settings.name]["proven"] or {}
-        self._image = Chooser(self._settings, self._facts, self._notes).choose(proven.get("image"), can_run_model)
+        self._image = Chooser(self._settings, self._facts, self._notes).choose(self._proven.get("image"), can_run_model)
+        self.pull = None if self._image.details else self._image.reference
         return self._image.release if self._image.details or self._image.release.version else None
+
+    def whereabouts(self) -> dict[str, str | None]:
+        return {"image": self._image.reference, "python_env": None}
+
+    def bind(self, port: int) -> tuple[str, int]:
+        return "0.0.0.0" if self._settings.network == "bridge" else self._settings.listen, port
+
+    def traces(self) -> str:
+        return "/root/.cache/traces"
 
     def cores(self, indexes: list[int], devices: list[dict[str, Any]]) -> list[int] | None:
         users_own = any(word.startswith("--cpuset-cpus") for word in self._settings.docker_args.words)
@@ -65,33 +73,37 @@ class InContainer:
         self._notes.because("TRITON_CACHE_DIR", "compiled kernels outlive the container")
         return {**env, "TRITON_CACHE_DIR": "/root/.cache/triton"}
 
-    def enclose(self, model: Model, chosen: list[dict[str, Any]], port: int, cores: list[int] | None) -> Enclosure:
-        settings, facts, image = self._settings, self._facts, self._image
-        files = driver.files_for(self._form_factor, image.os or preferred_os(settings, facts["host"]), facts)
-        nodes = [each["node"] or f"/dev/davinci{each['index']}" for each in chosen]
-        absent = [node for node, each in zip(nodes, chosen, strict=True) if not each["node"]]
-        self._notes.blockers += driver.blockers(self._form_factor, absent + files.missing)
+    def container(self, name: str, chosen: list[dict[str, Any]], mounts: list[Mount]) -> Container:
+        """With the driver's files and the user's mounts around `mounts`."""
+        settings, facts = self._settings, self._facts
+        files = driver.files_for(self._form, self._image.os or preferred_os(settings, facts["host"]), facts)
+        nodes, absent = driver.nodes_of(chosen)
+        self._notes.blockers += driver.blockers(facts["npus"]["form_factor"], absent + files.missing)
         if self._form["privileged"]:
-            self._notes.because("--privileged", f"the {self._form['title']} does not work without it")
+            self._notes.because(
+                "--privileged", self._form.get("why", f"the {self._form['title']} does not work without it")
+            )
+        users = host_paths.users_mounts(settings, facts["paths"], self._notes)
+        return Container(
+            name, settings, self._form, self._image, nodes, files.nodes, _distinct(files.mounts + mounts + users)
+        )
+
+    def enclose(self, model: Model, chosen: list[dict[str, Any]], port: int, cores: list[int] | None) -> Enclosure:
+        settings, image = self._settings, self._image
         own = _own_mounts(Store().service(settings.name))
-        mounts = _distinct(
-            [
-                *files.mounts,
-                *(Mount(path, path) for path in (model.path, *model.files["link_targets"])),
-                *own,
-                *host_paths.flag_mounts(settings, facts["paths"], self._notes),
-                *host_paths.users_mounts(settings, facts["paths"], self._notes),
-            ]
-        )
-        container = Container(
-            settings, self._form, image, nodes, files.nodes, mounts, port, cpus.as_ranges(cores or []) or None
-        )
+        named = host_paths.flag_mounts(settings, self._facts["paths"], self._notes)
+        container = self.container(name_of(settings), chosen, model_mounts(model.files) + own + named)
+        container.cpuset = cpus.as_ranges(cores or []) or None
         described = {key: (image.details or {}).get(key) for key in _IMAGE_FACTS}
+        options = container.options(f"{SERVICE_LABEL}={settings.name}", port)
+        sources = [mount.source for mount in container.mounts if mount not in own]
         return Enclosure(
-            run_script=render("vllm_container", "run.sh", name=settings.name, container=container, inside=INSIDE),
+            run_script=render(
+                "vllm_container", "run.sh", name=settings.name, container=container, options=options, inside=INSIDE
+            ),
             setup_scripts=_SETUP_SCRIPTS,
             identity=described["id"],
-            required_paths=[*files.nodes, *(mount.source for mount in mounts if mount not in own)],
+            required_paths=[os.path.join(model.path, "config.json"), *container.driver_nodes, *sources],
             plan={"image": image.reference, "container": container.public(), "python_env": None},
             record={
                 "image": {"reference": image.reference, "chosen": image.chosen, **described},
@@ -102,18 +114,14 @@ class InContainer:
 
 @dataclass
 class Container:
+    name: str
     settings: ServiceSettings
     form: dict[str, Any]
     image: Image
     card_nodes: list[str]
     driver_nodes: list[str]
     mounts: list[Mount]
-    port: int
-    cpuset: str | None
-
-    @property
-    def name(self) -> str:
-        return name_of(self.settings)
+    cpuset: str | None = None
 
     @property
     def privileged(self) -> bool:
@@ -130,21 +138,23 @@ class Container:
             "cpus": self.cpuset,
         }
 
-    def options(self) -> list[list[str]]:
+    def options(self, label: str, port: int | None) -> list[list[str]]:
         """All but the cards' own nodes, which may be renumbered by the time of a start."""
         settings = self.settings
         options = [
             ["--name", self.name],
-            ["--label", f"{SERVICE_LABEL}={settings.name}"],
+            ["--label", label],
             ["--shm-size", self.form["shm_size"]],
             ["--network", settings.network],
             ["--log-driver", "json-file", "--log-opt", "max-size=20m", "--log-opt", "max-file=2"],
         ]
-        if settings.network == "bridge":
+        if settings.network == "bridge" and port:
             address = f"[{settings.listen}]" if ":" in settings.listen else settings.listen
-            options.append(["--publish", f"{address}:{self.port}:{self.port}"])
+            options.append(["--publish", f"{address}:{port}:{port}"])
         if self.privileged:
             options.append(["--privileged"])
+        if self.form.get("host_ipc"):
+            options.append(["--ipc", "host"])
         if self.cpuset:
             options.append(["--cpuset-cpus", self.cpuset])
             options += [["--pid", "host"]] if self.form.get("cpu_binding_needs_host_pids") else []
@@ -166,6 +176,10 @@ def name_of(settings: ServiceSettings) -> str:
 
 def is_privileged(settings: ServiceSettings, form: dict[str, Any]) -> bool:
     return form["privileged"] or settings.docker_args.privileged
+
+
+def model_mounts(files: dict[str, Any]) -> list[Mount]:
+    return [Mount(path, path) for path in (files["path"], *files["link_targets"])]
 
 
 def _own_mounts(service: Service) -> list[Mount]:

@@ -91,8 +91,10 @@ def with_users(ours: dict[str, str], settings: ServiceSettings, notes: Notes) ->
         )
         if any(re.search(r"\$\{?[A-Z_]{2}", part) for part, own in zip(parts, expands, strict=True) if not own):
             notes.warnings.append(f"{name} in vllm_env has a $, which is passed on as it is. Write the value out.")
-    if settings.env:
-        notes.because(", ".join(settings.env), "set in vllm_env")
+    for why in dict.fromkeys(settings.derived.get(name, "set in vllm_env") for name in settings.env):
+        notes.because(
+            ", ".join(name for name in settings.env if settings.derived.get(name, "set in vllm_env") == why), why
+        )
     return {name: value for name, value in merged.items() if name not in settings.secret_env}
 
 

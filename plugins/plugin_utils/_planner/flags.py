@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ipaddress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,7 +15,16 @@ from .serve_args import Args
 from .settings import ServiceSettings
 from .versions import Release
 
-GUARD = "npuops_guard.RequireKey"
+GUARD = "npuops_guard.Guard"
+
+
+def profiles_by_variable(release: Release) -> bool:
+    return release.engine != "ascend" or release.is_before(table("vllm")["profiler_config_since"])
+
+
+def needs_guard(settings: ServiceSettings) -> bool:
+    is_worker = bool(settings.node and settings.node["rank"])
+    return not is_worker and (bool(settings.api_key) or not ipaddress.ip_address(settings.listen).is_loopback)
 
 
 @dataclass
@@ -27,7 +37,7 @@ class Flags:
     _ours: Args = field(default_factory=dict)
     _reasons: list[tuple[Args, str]] = field(default_factory=list)
 
-    def commands(self, host: str, port: int, user: Args, bind_cpus: bool) -> dict[str, Args]:
+    def commands(self, host: str, port: int, user: Args, bind_cpus: bool, traces: str) -> dict[str, Args]:
         """The flags for each mode that may be tried, in order."""
         model, layout = self.placement.layout.model, self.placement.layout
         self._ours = {
@@ -45,6 +55,8 @@ class Flags:
             self._add(rule.get("args", {}), rule["why"])
         if not bind_cpus and self.release.is_within({"since": "0.11.0"}):
             self._add({"additional-config": {"enable_cpu_binding": False}}, "too few cores to give each card its own")
+        if self.settings.profile and not profiles_by_variable(self.release):
+            self._add({"profiler-config": {"profiler": "torch", "torch_profiler_dir": traces}}, "vllm_profile is true")
         self._limit_hybrid_batch()
         self._limit_graphs(user)
         self._add_parsers(user)
@@ -67,7 +79,7 @@ class Flags:
 
     def _limit_graphs(self, user: Args) -> None:
         most = table("chips")[self.family].get("most_graphs_with_tp")
-        if not most or self.placement.layout.model.is_pooling:
+        if not most or self.placement.layout.model.is_pooling or self.release.engine != "ascend":
             return
         args, tp = serve_args.merge(self._ours, user), self.placement.layout.tp
         batch = values.integer("--max-num-seqs in vllm_args", args.get("max-num-seqs", 32))
@@ -85,7 +97,7 @@ class Flags:
         if model.kind not in ("chat", "thinking"):
             return
         reasoning, parser = (self._parser(flag, key) for flag, key in _PARSER_KEYS.items())
-        if reasoning:
+        if reasoning and self.release.engine == "ascend":  # vllm-mindspore's vLLM may be older than the parser
             self._add({"reasoning-parser": reasoning}, "keeps the model's thinking apart from its answer")
         if tools is None and "enable-auto-tool-choice" in user:
             tools = bool(user["enable-auto-tool-choice"])
@@ -116,7 +128,7 @@ class Flags:
         args = serve_args.merge(serve_args.merge(self._ours, eager), user)
         if is_fallback:
             args = serve_args.merge(args, eager)
-        if self.settings.api_key:
+        if needs_guard(self.settings):
             args["middleware"] = [*args.get("middleware", []), GUARD]
         return {name: value for name, value in args.items() if value != {} or user.get(name) == {}}
 
@@ -127,10 +139,11 @@ class Flags:
                 self.notes.because(" ".join(word for group in serve_args.groups(standing) for word in group), why)
         if "enforce-eager" in final and "enforce-eager" not in user:
             self.notes.because("--enforce-eager", "vllm_mode is eager")
-        if self.settings.api_key:
-            self.notes.because(f"--middleware {GUARD}", "vLLM's own key would leave /invocations and other routes open")
-        if user:
-            self.notes.because(", ".join(f"--{name}" for name in user), "set in vllm_args")
+        if needs_guard(self.settings):
+            self.notes.because(f"--middleware {GUARD}", "asks for the key on every route, and drains before a restart")
+        for why in dict.fromkeys(self.settings.derived.get(name, "set in vllm_args") for name in user):
+            named = [name for name in user if self.settings.derived.get(name, "set in vllm_args") == why]
+            self.notes.because(", ".join(f"--{name}" for name in named), why)
 
 
 _PARSER_KEYS = {"reasoning-parser": "reasoning_parser", "tool-call-parser": "tool_parser"}

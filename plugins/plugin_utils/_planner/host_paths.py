@@ -14,15 +14,18 @@ from .settings import ServiceSettings
 # Mounting one of these would put the host's system over the image's.
 _SYSTEM_FOLDER = re.compile(r"/(bin|boot|etc|lib|lib64|opt|root|run|sbin|var|usr(/\w+)?|(dev|proc|sys)(/.*)?)?")
 _NOT_PATHS = ("root-path", "uds")
+MINDFORMERS_YAML = "MINDFORMERS_MODEL_CONFIG"
 
 
 def _by_flag(settings: ServiceSettings) -> list[tuple[str, str]]:
     flags = {flag: value for flag, value in settings.args.items() if flag not in _NOT_PATHS}
+    flags[MINDFORMERS_YAML] = settings.env.get(MINDFORMERS_YAML)
     return [(flag, path) for flag, value in flags.items() for path in serve_args.paths_in(value)]
 
 
 def to_look_at(settings: ServiceSettings) -> list[str]:
-    return [path for _flag, path in _by_flag(settings)] + [mount.source for mount in settings.mounts]
+    named = [path for _flag, path in _by_flag(settings)] + [mount.source for mount in settings.mounts]
+    return named + ([settings.pip_wheels] if settings.pip_wheels else [])
 
 
 def users_flags(settings: ServiceSettings, found: dict[str, Any]) -> serve_args.Args:
@@ -55,7 +58,7 @@ def flag_mounts(settings: ServiceSettings, found: dict[str, Any], notes: Notes) 
             written = flag in table("vllm")["written_paths"] or facts["path"] in ("/tmp", "/var/tmp")
             mounts.append(Mount(facts["path"], facts["path"], read_only=not written))
             mounts += [Mount(target, target) for target in facts["link_targets"]]
-            notes.because(f"mount {facts['path']}", f"--{flag} names it")
+            notes.because(f"mount {facts['path']}", f"{flag if flag.isupper() else '--' + flag} names it")
         elif facts:
             notes.warnings.append(f"--{flag} names the system folder {path}, which is not mounted. See vllm_mounts.")
         elif flag in table("vllm")["read_paths"]:

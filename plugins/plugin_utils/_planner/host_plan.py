@@ -8,32 +8,43 @@ from ...module_utils._errors import AscendError
 from ...module_utils._npu import occupancy
 from ...module_utils._service.store import RUNNING_PHASES
 from ...module_utils._text import listing
-from . import changes, driver, host_paths, images, origins, readiness
+from . import changes, cluster, driver, guest, host_paths, images, mindspore, origins, readiness, runtimes
 from .cards import Cards
+from .needs import Needs
 from .notes import Notes
-from .python_env import environment_of
+from .release import Draft
+from .runtime import Runtime
 from .service_plan import ServicePlanner
 from .settings import ServiceSettings, Settings
 
 
-def wishes(settings: Settings, salt: str, with_models: bool = True) -> dict[str, Any]:
-    started = [service for service in settings.services if service.state == "started"]
-    named = [service for service in started if service.image]
+def wishes(settings: Settings, salt: str, with_models: bool = True, with_engines: bool = True) -> dict[str, Any]:
+    started = [service for service in settings.services if service.state == "started" and with_engines]
+    models = {
+        each.name: {"wanted": each.model, "origin": origins.origin_of(each)}
+        for each in started
+        if with_models and each.model and not each.plan_config
+    }
+    guests = {
+        each.name: {"container": each.container_name, "python_env": each.python_env, **models.pop(each.name)}
+        for each in started
+        if each.runtime == "existing_container" and each.container_name and each.name in models
+    }
+    named = [(image, each) for each in started if (image := mindspore.named_image(each))]
     return {
         "npu_smi": settings.npu_smi,
         "salt": salt,
         "services": [service.name for service in settings.services],
-        "models": {
-            each.name: {"wanted": each.model, "origin": origins.origin_of(each)}
-            for each in started
-            if with_models and each.model and not each.plan_config
-        },
+        "models": models,
+        "guests": guests,
         "python_envs": sorted({each.python_env for each in started if each.runtime == "python" and each.python_env}),
+        "builds": any(each.makes_environment or each.install == "source" for each in started),
+        "python_bases": [each.python_base for each in started if each.python_base],
         "model_paths": settings.model_paths + [service.model_dir for service in started],
         "paths": sorted({path for service in started for path in host_paths.to_look_at(service)}),
         "driver_paths": driver.paths_to_look_at(),
-        "images": [service.image for service in named],
-        "custom_images": [each.image for each in named if not images.is_official(each.image or "", each)],
+        "images": [image for image, _service in named],
+        "custom_images": [image for image, service in named if not images.is_official(image, service)],
         "versions": [service.version for service in started if service.version],
     }
 
@@ -46,21 +57,30 @@ def plan_driver(settings: Settings, facts: dict[str, Any]) -> dict[str, Any]:
     return {"blockers": driver.blockers(npus["form_factor"], missing), "warnings": []}
 
 
-def plan_images(settings: Settings, facts: dict[str, Any]) -> dict[str, Any]:
-    """For a host that is prepared before any model is named."""
+def plan_engines(settings: Settings, facts: dict[str, Any]) -> dict[str, Any]:
+    """For a host that gets its image or environment before any model is named."""
     readiness.require_chips(settings, facts)
-    notes = Notes(any(service.force for service in settings.services))
-    chosen = [images.Chooser(each, facts, notes).choose(None, lambda _release: True) for each in settings.services]
-    docker = [facts["docker"]["error"]] if "error" in facts["docker"] else []
+    needs, services, notes = Needs(facts), [], Notes(any(service.force for service in settings.services))
+    for service in settings.services:
+        runtimes.require_consistent(service, settings)
+        if service.state == "started" and service.runtime != "existing_container":
+            runtime = runtimes.runtime_for(service, facts, notes)
+            runtime.release(lambda _release: True)
+            needs.add_engine(service, runtime)
+            services.append({"name": service.name, **runtime.whereabouts()})
+    in_containers = any(each["image"] for each in services)
+    docker = [facts["docker"]["error"]] if "error" in facts["docker"] and in_containers else []
     return {
         "blockers": list(dict.fromkeys(plan_driver(settings, facts)["blockers"] + docker + notes.blockers)),
         "warnings": notes.warnings,
-        "pulls": sorted({image.reference for image in chosen if not image.details}),
-        "services": [
-            {"name": each.name, "image": image.reference} for each, image in zip(settings.services, chosen, strict=True)
-        ],
+        **needs.listed(),
+        "services": services,
         "orders": [],
     }
+
+
+def plan_containers(settings: Settings, facts: dict[str, Any], person: str) -> dict[str, Any]:
+    return {**plan(settings, facts, person), "fetches": []}
 
 
 def plan_weights(settings: Settings, facts: dict[str, Any], person: str) -> dict[str, Any]:
@@ -68,13 +88,15 @@ def plan_weights(settings: Settings, facts: dict[str, Any], person: str) -> dict
     services = {name: {**state, "proven": None} for name, state in facts["services"].items()}
     empty = {**facts, "busy": [], "claims": {}, "services": services, "host": {**facts["host"], "listening": []}}
     whole = plan(settings, empty, person)
-    return {**whole, "orders": [], "warnings": [], "pulls": whole["pulls"] if whole["fetches"] else []}
+    return {**whole, "orders": [], "warnings": [], **({} if whole["fetches"] else Needs(facts).listed())}
 
 
 def plan(settings: Settings, facts: dict[str, Any], person: str) -> dict[str, Any]:
     started = [service for service in settings.services if service.state == "started"]
     for service in started:
-        readiness.require_runtime(service, settings)
+        runtimes.require_consistent(service, settings)
+        if not service.model:
+            raise AscendError("vllm_model is not set. Give the model's name, or its folder on the host.", "bad_input")
     if started:
         readiness.require_chips(settings, facts)
     planner = _HostPlanner(settings, facts, person)
@@ -88,10 +110,10 @@ def plan(settings: Settings, facts: dict[str, Any], person: str) -> dict[str, An
             dict.fromkeys(planner.blockers + (readiness.host_blockers(started, facts) if started else []))
         ),
         "warnings": planner.warnings + readiness.host_warnings(settings, facts),
-        "pulls": sorted(planner.pulls),
-        "fetches": planner.fetches,
+        **planner.needs.listed(),
         "services": [record["plan"] for record in records],
         "orders": orders,
+        "clustered": any(service.node for service in started),
     }
 
 
@@ -104,67 +126,62 @@ class _HostPlanner:
         listening = [port for port in facts["host"]["listening"] if port not in freed]
         self._facts = {**facts, "host": {**facts["host"], "listening": listening}}
         self.orders: dict[str, dict[str, Any]] = {}
-        self.pulls: set[str] = set()
-        self.fetches: list[dict[str, Any]] = []
+        self.needs = Needs(facts)
         self.blockers: list[str] = []
         self.warnings: list[str] = []
 
     def add(self, service: ServiceSettings) -> None:
         label = f"Service {service.name}: " if len(self._settings.inventory_names) > 1 else ""
-        if self._facts["models"].get(service.name, {}).get("variants") == []:
-            self._add_unlisted(service)
-            return
-        running = self._facts["services"][service.name]["status"].get("phase") in RUNNING_PHASES
         try:
-            order, notes, cards = self._attempt(service, share=running)
-            if cards.intruded and order["operation"] == "deploy":
-                # It may go on beside an intruder, but could not start again there.
-                order, notes, cards = self._attempt(service, share=False)
+            notes = self._add(service)
         except AscendError as error:
             raise AscendError(f"{label}{error}", error.cause) from None
-        if cards.intruded:
-            notes.warnings.append(f"Somebody else is on its cards. {occupancy.describe_busy(cards.intruded)}")
-        before = self._claims.get(service.name, {})
-        self._claims[service.name] = {key: before.get(key, []) + order["record"][key] for key in ("cards", "ports")}
-        self.orders[service.name] = order
-        image = order["record"]["image"]
-        self.pulls.update([image["reference"]] if image and not image["id"] else [])
-        if order["absent_part"] is not None:
-            self._add_fetch(service, order["absent_part"], image and image["reference"])
         self.blockers += notes.blockers
         self.warnings += [label + warning for warning in notes.warnings]
 
-    def _add_unlisted(self, service: ServiceSettings) -> None:
+    def _add(self, service: ServiceSettings) -> Notes:
+        facts = self._facts
+        if not service.node and (facts["services"][service.name]["proven"] or {}).get("cluster"):
+            raise AscendError(
+                "It is part of a cluster. Set vllm_cluster, or remove it from all its nodes first.", "partial_cluster"
+            )
+        if service.runtime == "existing_container":
+            service, facts = guest.view(service, facts, self._others_ports(service))
+        if facts["models"][service.name].get("variants") == []:
+            return self._add_unlisted(service, facts)
+        # It may go on beside an intruder, but could not start again there.
+        running = facts["services"][service.name]["status"].get("phase") in RUNNING_PHASES
+        for share in (running, False):
+            cards = Cards.seen_by(service.name, facts, self._claims, self._leaving, share)
+            draft, runtime = self._draft(service, facts, cards)
+            order = changes.order_for(draft, service, facts, self._person)
+            if not cards.intruded or order["operation"] != "deploy":
+                break
+        if cards.intruded:
+            draft.notes.warnings.append(f"Somebody else is on its cards. {occupancy.describe_busy(cards.intruded)}")
+        before = self._claims.get(service.name, {})
+        self._claims[service.name] = {key: before.get(key, []) + order["record"][key] for key in ("cards", "ports")}
+        self.orders[service.name] = order
+        self.needs.add_engine(service, runtime)
+        if draft.absent_part is not None:
+            self.needs.add_weights(service, runtime, facts["models"][service.name], draft.absent_part)
+        return draft.notes
+
+    def _add_unlisted(self, service: ServiceSettings, facts: dict[str, Any]) -> Notes:
         """Nothing is known of its model yet, so all that can be planned is to ask the source."""
-        image = self._image_with_clients(service) if service.runtime == "container" else None
-        sources = listing((url for _kind, url in self._add_fetch(service, None, image)["sources"]), "or")
+        notes = Notes(service.force)
+        runtime = runtimes.runtime_for(service, facts, notes)
+        runtime.release(lambda _release: True)
+        notes.blockers += driver.blockers(facts["npus"]["form_factor"], readiness.missing_files(self._settings, facts))
+        self.needs.add_engine(service, runtime)
+        origin = self.needs.add_weights(service, runtime, facts["models"][service.name], None)
+        sources = listing((url for _kind, url in origin["sources"]), "or")
         why = f"{service.model} is not on the host; it is planned once {sources} has listed it"
-        self.warnings.append(f"{why}.")
+        notes.warnings.append(f"{why}.")
         self.orders[service.name] = {"name": service.name, "operation": "fetch", "why": why, "diff": []}
+        return notes
 
-    def _image_with_clients(self, service: ServiceSettings) -> str:
-        notes, proven = Notes(service.force), self._facts["services"][service.name]["proven"] or {}
-        image = images.Chooser(service, self._facts, notes).choose(proven.get("image"), lambda _release: True)
-        self.pulls.update([] if image.details else [image.reference])
-        self.blockers += driver.blockers(
-            self._facts["npus"]["form_factor"], readiness.missing_files(self._settings, self._facts)
-        )
-        self.blockers += notes.blockers
-        return image.reference
-
-    def _add_fetch(self, service: ServiceSettings, part: str | None, image: str | None) -> dict[str, Any]:
-        origin = origins.origin_of(service) or {}
-        not_found = self._facts["models"][service.name].get("not_found", "")
-        python = (
-            self._facts["host"]["python"] if image else f"{environment_of(service, self._facts)['prefix']}/bin/python3"
-        )
-        order = {"origin": origin, "part": part, "image": image, "python": python}
-        if not any(each["origin"] == origin and each["part"] == part for each in self.fetches):
-            self.fetches.append({**order, "name": service.name, "not_found": not_found})
-        return origin
-
-    def _attempt(self, service: ServiceSettings, share: bool) -> tuple[dict[str, Any], Notes, Cards]:
-        cards = Cards.seen_by(service.name, self._facts, self._claims, self._leaving, share)
+    def _others_ports(self, service: ServiceSettings) -> dict[int, str]:
         ports = {
             each.port: each.name
             for each in self._settings.services
@@ -173,8 +190,14 @@ class _HostPlanner:
         ports.update(
             {port: name for name, claim in self._claims.items() for port in claim["ports"] if name != service.name}
         )
-        draft = ServicePlanner(service, self._facts, cards, ports).plan()
-        return changes.order_for(draft, service, self._facts, self._person), draft.notes, cards
+        return ports
+
+    def _draft(self, service: ServiceSettings, facts: dict[str, Any], cards: Cards) -> tuple[Draft, Runtime]:
+        def attempt(settings: ServiceSettings) -> tuple[Draft, Runtime]:
+            planner = ServicePlanner(settings, facts, cards, self._others_ports(service))
+            return planner.plan(), planner.runtime
+
+        return cluster.best_split(service, facts, len(cards.devices), attempt) if service.node else attempt(service)
 
     def end(self, service: ServiceSettings) -> dict[str, Any]:
         state = self._facts["services"][service.name]

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import base64
+import json
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 from ...module_utils._errors import AscendError
+from . import bundle
 from .knowledge import table
 from .notes import Notes
 from .settings import ServiceSettings
@@ -16,7 +19,7 @@ from .versions import Release, newest_final, order
 NEEDED_GIB = 30  # the download and the unpacked image together, roughly
 _TAG = re.compile(r"(.*/vllm-ascend):v(\d+\.\d+\.\d+(?:rc\d+)?(?:\.post\d+)?)(-a3|-310p|-a5|-950dt)?(-openeuler)?")
 _RPM_SYSTEMS = ("openeuler", "euleros", "kylin", "hce", "ctyunos", "bclinux", "uos")
-_DOCKER_ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
+DOCKER_ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,24 @@ def is_official(reference: str, settings: ServiceSettings) -> bool:
     """Whether its tag can be believed: upstream's repository, a mirror of it, or the one that the user calls so."""
     match = _TAG.fullmatch(reference)
     return bool(match and (match[1].endswith("/ascend/vllm-ascend") or match[1] == settings.image_repository))
+
+
+def official(settings: ServiceSettings, form: dict[str, Any], system: str) -> str:
+    tag = f"v{settings.version or newest_final()}{form['image_suffix']}{'-openeuler' if system == 'openeuler' else ''}"
+    return f"{settings.image_repository}:{tag}"
+
+
+def registry_config(reference: str, settings: ServiceSettings) -> str | None:
+    """Docker's config.json with the login for the image's registry alone."""
+    if not settings.registry_login:
+        return None
+    first, slash, _rest = reference.partition("/")
+    registry = (
+        first
+        if slash and re.search(r"[.:]|^localhost$", first) and first != "docker.io"
+        else "https://index.docker.io/v1/"
+    )
+    return json.dumps({"auths": {registry: {"auth": base64.b64encode(settings.registry_login.encode()).decode()}}})
 
 
 def preferred_os(settings: ServiceSettings, host: dict[str, Any]) -> str:
@@ -60,7 +81,9 @@ class Chooser:
 
     def choose(self, deployed: dict[str, Any] | None, can_run_model: Callable[[Release], bool]) -> Image:
         """`deployed` is the image entry of the service's proven record."""
-        reference, reason = self._reference(deployed, can_run_model)
+        return self.take(*self._reference(deployed, can_run_model))
+
+    def take(self, reference: str, reason: str) -> Image:
         image = self._describe(reference)
         self.notes.because(f"image {reference}", reason)
         objection = self._family_objection(image)
@@ -87,19 +110,20 @@ class Chooser:
         if deployed and (deployed["chosen"] or settings.version) and self._suits(self._describe(deployed["reference"])):
             return deployed["reference"], "the service runs it already; set vllm_version to move on"
         wanted_os = preferred_os(settings, self.facts["host"])
-        local = [each for each in map(self._describe, self._local) if self._suits(each) and can_run_model(each.release)]
+        at_hand = [*self._local, *bundle.of(settings).images_for(self.facts["host"]["architecture"])]
+        local = [each for each in map(self._describe, at_hand) if self._suits(each) and can_run_model(each.release)]
         if local:
             best = max(local, key=lambda each: (order(each.release.version or ""), each.os == wanted_os))
-            return best.reference, f"the newest suitable image for the {self._form['title']} on the host"
+            where = "on the host" if best.details else "in the bundle"
+            return (best.reference, f"the newest suitable image for the {self._form['title']} {where}")
         version = settings.version or newest_final()
         chip = table("chips")[self._family]
         if version in chip.get("without", []) or Release(version).is_before(chip.get("since")):
             self.notes.doubt(
                 f"Release {version} has no image for the {self._family}. Set vllm_version={newest_final()}."
             )
-        tag = f"v{version}{self._form['image_suffix']}{'-openeuler' if wanted_os == 'openeuler' else ''}"
         source = "vllm_version" if settings.version else "the newest final release"
-        return f"{settings.image_repository}:{tag}", f"{source}, built for the {self._form['title']}"
+        return official(settings, self._form, wanted_os), f"{source}, built for the {self._form['title']}"
 
     def _describe(self, reference: str) -> Image:
         details, tag = self._local.get(reference), _TAG.fullmatch(reference)
@@ -122,7 +146,7 @@ class Chooser:
         )
 
     def _is_for_another_cpu(self, image: Image) -> bool:
-        native = _DOCKER_ARCHITECTURES.get(self.facts["host"]["architecture"])
+        native = DOCKER_ARCHITECTURES.get(self.facts["host"]["architecture"])
         return bool(image.details and native and image.details["architecture"] not in (native, None, ""))
 
     def _family_objection(self, image: Image) -> str | None:

@@ -10,7 +10,7 @@ from typing import Any
 
 from ...module_utils._errors import AscendError
 from ...module_utils._text import is_secret
-from . import values
+from . import bundle, values
 from .settings import ServiceSettings
 
 HUBS = {"modelscope": "https://www.modelscope.cn", "huggingface": "https://huggingface.co"}
@@ -39,12 +39,15 @@ def origin_of(settings: ServiceSettings) -> dict[str, Any] | None:
         "revision": revision,
         "destination": model if is_path else f"{settings.model_dir}/{model}{suffix}",
         # A copy found elsewhere by its name could be any revision, or another team's.
-        "exact": bool(revision) or (kind not in HUBS and "/" in model) or is_path,
+        "exact": bool(revision) or (kind not in HUBS and "/" in model and not settings.bundle) or is_path,
         "key": hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:12],
     }
 
 
 def _sources(settings: ServiceSettings, model: str) -> list[tuple[str, str]]:
+    if settings.bundle:
+        bundled = bundle.of(settings).weights_of(settings)
+        return [("controller", bundled)] if bundled else []
     source = settings.model_source
     if _GIT_URL.fullmatch(source):
         if is_secret("", source) or re.match(r"https?://[^/]*@", source):
@@ -82,8 +85,12 @@ def _stat_files(folder: str) -> dict[str, tuple[int, int]]:
     return found
 
 
+def sizes_in(folder: str) -> dict[str, int]:
+    return {path: size for path, (size, _modified) in _stat_files(folder).items()}
+
+
 def controller_files(folder: str) -> dict[str, int]:
-    files = {path: size for path, (size, _modified) in _stat_files(folder).items()}
+    files = sizes_in(folder)
     if not any(os.path.basename(path) == "config.json" for path in files):
         raise AscendError(f"vllm_model_source is {folder}, but the controller has no config.json there.", "not_found")
     return files

@@ -23,6 +23,7 @@ class Placement:
     budget: Budget
     length: int
     victims: list[dict[str, Any]] = field(default_factory=list)
+    is_shortened: bool = False
 
 
 @dataclass
@@ -175,12 +176,13 @@ class Placer:
         layout, settings = placement.layout, self.sizer.settings
         target, why_length = self.sizer.target_length(layout.model)
         if self.sizer.size_flag("tensor-parallel-size"):
-            why_size = "set in vllm_args"
+            why_size = settings.derived.get("tensor-parallel-size", "set in vllm_args")
         elif layout.model.files["sharded_tp"]:
             why_size = "the weights are pre-split for it"
         else:
             why_size = "all of vllm_devices are used" if settings.devices else "the smallest valid size that fits"
         if placement.length < target:
+            placement.is_shortened = True
             why_length = f"shortened from {target:,}, which no tensor-parallel size on these cards holds"
             self.notes.warnings.append(f"The context is {placement.length:,} tokens, {why_length}.")
         estimated = "; the weights are estimated from config.json" if layout.model.is_estimated else ""

@@ -1,8 +1,8 @@
-"""The engine in a Python environment that the host has."""
+"""The engine in a Python environment on the host."""
 
 from __future__ import annotations
 
-import re
+import os
 import shlex
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -13,12 +13,11 @@ from ...module_utils._service.store import Store
 from . import driver, environment
 from .knowledge import table
 from .model import Model
-from .notes import Notes
+from .new_environment import NewEnvironment
 from .release import digest
 from .rendering import render
-from .runtime import Enclosure
-from .settings import ServiceSettings
-from .versions import Release, order
+from .runtime import Enclosure, Runtime
+from .versions import Release, numbers, series, stack_of
 
 _STACK = ("vllm", "vllm-ascend", "torch", "torch-npu", "triton", "triton-ascend", "transformers")
 _CANN = {
@@ -27,101 +26,108 @@ _CANN = {
 }
 
 
-def environment_of(settings: ServiceSettings, facts: dict[str, Any]) -> dict[str, Any]:
-    found = facts["python_envs"][settings.python_env]
-    if "error" in found:
-        raise AscendError(found["error"], found["cause"])
-    return found
+class PythonEnv(Runtime):
+    _env: dict[str, Any]
+    _made_for: str | None = None  # the release, if the collection makes the environment
 
-
-class PythonEnv:
-    sees_all_cards = True
-
-    def __init__(self, settings: ServiceSettings, facts: dict[str, Any], notes: Notes) -> None:
-        self._settings, self._facts, self._notes = settings, facts, notes
-        self._env = environment_of(settings, facts)
-        self._service = Store(**facts["store"]).service(settings.name)
+    def _find(self) -> tuple[dict[str, Any], str]:
+        """What the environment holds, and why it is the one."""
+        if self._settings.python_env:
+            return self._facts["python_envs"][self._settings.python_env], "set by vllm_python_env"
+        new = NewEnvironment(self._settings, self._facts, self._proven.get("runtime", {}).get("made_for"))
+        self._made_for = new.version
+        if new.prefix in self._facts["python_envs"]:
+            return self._facts["python_envs"][new.prefix], "made for these settings"
+        self.build = new.order(self._notes)
+        return new.prediction(), "to be made for these settings"
 
     def release(self, _can_run_model: Callable[[Release], bool]) -> Release:
-        env = self._env
+        env, why = self._find()
+        if "error" in env:
+            raise AscendError(env["error"], env["cause"])
         if not env["has_command"]:
             raise AscendError(f"{env['prefix']} has no vllm command. Install vllm and vllm-ascend there.", "not_found")
+        self._env = env
         self._notes.blockers += [
             f"{what} under /usr/local/Ascend or ~/Ascend. Install it, in the version of the rest of CANN."
             for script, what in _CANN.items()
             if not env[script]
         ]
         release = Release(env["packages"].get("vllm-ascend"))
-        objections = list(self._objections(release))
+        objections = [] if self.build else list(self._objections(release))
         if objections:
             self._notes.doubt("\n".join(objections))
-        self._notes.because(f"environment {env['prefix']}", f"set by vllm_python_env; it has {release}")
+        refs = "".join(f", {name} from git {each['ref']} ({each['commit'][:9]})" for name, each in env["git"].items())
+        self._notes.because(f"environment {env['prefix']}", f"{why}; it has {release}{refs}")
         return release
+
+    def whereabouts(self) -> dict[str, str | None]:
+        return {"image": None, "python_env": self._env["prefix"]}
 
     def _objections(self, release: Release) -> Iterator[str]:
         packages, prefix, asked = self._env["packages"], self._env["prefix"], self._settings.version
         if not release.version:
             yield f"{prefix} has no vllm-ascend, without which vLLM finds no NPU. Install it there."
             return
-        if asked and _series(asked) != _series(release.version):
+        if asked and series(asked) != series(release.version):
             yield f"vllm_version is {asked}, but {prefix} has {release}. Unset it, or name another environment."
-        built_with = next(
-            (row for name, row in table("releases").items() if _series(name) == _series(release.version)), None
-        )
+        built_with = stack_of(release.version)
         if built_with:
             lowest, highest = built_with["python"]
-            if not _numbers(lowest) <= _numbers(self._env["python"]) <= _numbers(highest):
+            if not numbers(lowest) <= numbers(self._env["python"]) <= numbers(highest):
                 yield f"{release} runs on Python {lowest} to {highest}, but {prefix} has {self._env['python']}."
             for package in ("vllm", "torch", "torch-npu"):
                 needed, found = built_with[package.replace("-", "_")], packages.get(package)
-                if _series(found or "") != _series(needed):
+                if series(found or "") != series(needed):
                     yield f"{release} needs {package} {needed}, but {prefix} has {found or 'none'}."
         for package in table("chips")[self._facts["npus"]["family"]].get("refused_packages", []):
             if package in packages:
                 yield f"{package} does not work on this chip. Run `{prefix}/bin/pip uninstall {package}`."
 
-    def cores(self, _indexes: list[int], _devices: list[dict[str, Any]]) -> None:
-        """An engine that sees every card divides the cores among all of them by itself."""
+    def _places(self) -> tuple[str, dict[str, str]]:
+        """The driver's folder as the engine sees it, and the variables that say where the engine writes."""
+        service = Store(**self._facts["store"]).service(self._settings.name)
+        kept = {
+            "VLLM_CACHE_ROOT": service.path("cache", "vllm"),
+            "TRITON_CACHE_DIR": service.path("cache", "triton"),
+            "ASCEND_PROCESS_LOG_PATH": service.path("logs", "cann"),
+        }
+        self._notes.because(", ".join(kept), "caches and CANN's logs stay in the service's folder")
+        return self._facts["host"]["driver_dir"], kept
+
+    def traces(self) -> str:
+        return Store(**self._facts["store"]).service(self._settings.name).path("cache", "traces")
 
     def environment(self) -> dict[str, str]:
-        drivers = [f"{self._facts['host']['driver_dir']}/lib64{each}" for each in ("", "/common", "/driver")]
+        driver_dir, kept = self._places()
         found = {
             "PATH": f"{self._env['prefix']}/bin:$PATH",
             "LD_PRELOAD": environment.jemalloc(None, self._facts["host"]["architecture"]),
-            "LD_LIBRARY_PATH": ":".join(["$LD_LIBRARY_PATH", *self._env["libraries"], *drivers]),
+            "LD_LIBRARY_PATH": ":".join(["$LD_LIBRARY_PATH", *self._env["libraries"], *driver.libraries(driver_dir)]),
         }
         self._notes.because(", ".join(found), "what activating the environment and logging in would set")
-        kept = {
-            "VLLM_CACHE_ROOT": self._service.path("cache", "vllm"),
-            "TRITON_CACHE_DIR": self._service.path("cache", "triton"),
-            "ASCEND_PROCESS_LOG_PATH": self._service.path("logs", "cann"),
-        }
-        self._notes.because(", ".join(kept), "caches and CANN's logs stay in the service's folder")
         if self._env["compiler"]:
             found.update(dict.fromkeys(("CC", "CXX"), self._env["compiler"]))
             self._notes.because("CC, CXX", "Triton compiles C++ with CC, and the environment's g++ is the newer one")
         return {**found, **kept}
 
     def enclose(self, model: Model, chosen: list[dict[str, Any]], port: int, cores: list[int] | None) -> Enclosure:
-        env = self._env
-        absent = [f"/dev/davinci{each['index']}" for each in chosen if not each["node"]]
-        self._notes.blockers += driver.blockers(self._facts["npus"]["form_factor"], absent)
+        env, service = self._env, Store(**self._facts["store"]).service(self._settings.name)
+        self._notes.blockers += driver.blockers(self._facts["npus"]["form_factor"], driver.nodes_of(chosen)[1])
         scripts = [script for script in (env["toolkit"], env["atb"], *env["custom_operators"]) if script]
         stack = {name: env["packages"][name] for name in _STACK if name in env["packages"]}
+        runtime = {
+            "kind": "python",
+            "prefix": env["prefix"],
+            "packages": stack,
+            "git": env["git"],
+            "made_for": self._made_for,
+        }
         return Enclosure(
-            run_script=render("vllm_service", "run.sh", service=self._service, marker=SERVICE_VARIABLE),
+            run_script=render("vllm_service", "run.sh", service=service, marker=SERVICE_VARIABLE),
             setup_scripts=[shlex.quote(script) for script in scripts],
             identity=digest([env["python"], stack]),
-            required_paths=[f"{env['prefix']}/bin/vllm", *scripts],
+            required_paths=[os.path.join(model.path, "config.json"), f"{env['prefix']}/bin/vllm", *scripts],
             plan={"image": None, "container": None, "python_env": env["prefix"]},
-            record={"image": None, "runtime": {"kind": "python", "prefix": env["prefix"], "packages": stack}},
+            record={"image": None, "runtime": runtime},
         )
-
-
-def _series(version: str) -> tuple[float, ...]:
-    """A build from source calls itself 0.19.1rc2.dev0 or 0.19.1+empty; both are 0.19.1."""
-    return (order(version) or ())[:3]
-
-
-def _numbers(version: str) -> list[int]:
-    return [int(number) for number in re.findall(r"\d+", version)]

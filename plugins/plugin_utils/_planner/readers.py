@@ -10,6 +10,7 @@ from typing import Any
 from ...module_utils._errors import AscendError
 from ...module_utils._npu.selection import parse_indexes
 from . import docker_args, serve_args, values
+from .knowledge import table
 
 MIN_KEY_LENGTH = 8
 _IMAGE = r"[A-Za-z0-9][\w./:@-]*"
@@ -49,6 +50,13 @@ def _listen(name: str, value: Any) -> str:
         return str(ipaddress.ip_address("127.0.0.1" if address == "localhost" else address.partition("%")[0]))
     except ValueError:
         raise values.bad(name, value, "It must be an IP address of the host, or 0.0.0.0 for all.") from None
+
+
+def _node_address(name: str, value: Any) -> str:
+    try:
+        return str(ipaddress.IPv4Address(values.text(name, value)))
+    except ValueError:
+        raise values.bad(name, value, "It must be an IPv4 address of the host.") from None
 
 
 def _not_a_number(name: str, value: Any) -> str:
@@ -123,6 +131,57 @@ def _url(name: str, value: Any, scheme: str = "http") -> str:
     return url if "://" in url else f"{scheme}://{url}"
 
 
+def _mapping(name: str, value: Any) -> dict[str, Any]:
+    mapping = values.structured(name, value)
+    if not isinstance(mapping, dict):
+        raise values.bad(name, value, "It must be a mapping.")
+    return mapping
+
+
+def _git_sources(name: str, value: Any) -> dict[str, tuple[str, str]]:
+    sources = {}
+    for project, given in _mapping(name, value).items():
+        url, _hash, ref = values.text(name, given).partition("#")
+        if re.match(r"https?://[^/]*@", url):
+            raise AscendError(f"{name} has a user or a token in a URL. Use a credential helper, or SSH.", "bad_input")
+        values.matching(f"A ref in {name}", ref, r"(\w[\w./+-]*)?", "Write a branch, tag or commit.")
+        known = values.choice(f"A key of {name}", project, ("vllm", "vllm_ascend", "vllm_mindspore"))
+        sources[known.replace("_", "-")] = (url, ref)
+    return sources
+
+
+def _indexes(name: str, value: Any) -> list[str]:
+    advice = "Write each as https://host/simple."
+    return [values.matching(name, each, r"(https?|file)://\S+", advice) for each in values.items(name, value, r"[,\s]")]
+
+
+def _requirements(name: str, value: Any) -> list[str]:
+    advice = "Write each as pip takes it, such as numpy==1.26.4."
+    listed = values.items(name, value, r",\s*(?=[A-Za-z])|(?<=\w)\s+(?=[A-Za-z])")
+    return [values.matching(name, each, r"[A-Za-z0-9][\w.\[\],<>=!~+* -]*", advice) for each in listed]
+
+
+def _login(name: str, value: Any) -> str:
+    if not isinstance(value, str) or ":" not in value:
+        raise AscendError(f"{name} must be user:password.", "bad_input")
+    return value.strip()
+
+
+def _board(name: str, value: Any) -> str:
+    boards = {board.replace("-", "_"): board for board in table("form_factors")}
+    return boards[values.choice(name, str(value).replace(" ", "-"), boards)]
+
+
+def _cpu(name: str, value: Any) -> str:
+    known_as = {"arm64": "aarch64", "amd64": "x86_64"}
+    return values.choice(name, known_as.get(str(value).strip().lower(), value), known_as.values())
+
+
+def _python_version(name: str, value: Any) -> str:
+    """3.10, once it has been read as a number, is 3.1."""
+    return values.matching(name, "3.10" if value == 3.1 else value, r"3\.\d\d?", "Write it as 3.11.")
+
+
 def _follow(name: str, value: Any) -> int:
     return 2**31 if value is True or str(value).lower() in values.TRUE[:3] else values.seconds(name, value)
 
@@ -130,9 +189,11 @@ def _follow(name: str, value: Any) -> int:
 # Kept out of the argument specs, whose `choices` would refuse `Eager` and `yes` before they get here.
 _CHOICES = {
     "state": ("started", "stopped", "absent"),
+    **dict.fromkeys(("gateway_state", "metrics_state"), ("started", "absent")),
     "network": ("host", "bridge"),
-    "runtime": ("container", "python"),
-    "engine": ("ascend",),
+    "runtime": ("container", "existing_container", "python"),
+    "engine": ("ascend", "mindspore"),
+    "install": ("binary", "source"),
     "image_os": ("auto", "ubuntu", "openeuler"),
     "mode": ("auto", "graph", "eager"),
     "on_busy": ("fail", "select", "wait", "kill"),
@@ -142,8 +203,16 @@ _READERS: dict[str, Callable[[str, Any], Any]] = {
     "name": _name,
     "model": _model,
     "served_name": lambda name, value: [values.text(name, each) for each in values.items(name, value, ",")],
-    "listen": _listen,
-    "port": lambda name, value: values.integer(name, value, 1, 65535),
+    **dict.fromkeys(("listen", "gateway_listen", "metrics_listen"), _listen),
+    **dict.fromkeys(
+        ("port", "gateway_port", "metrics_port"), lambda name, value: values.integer(name, value, 1, 65535)
+    ),
+    "node_address": _node_address,
+    "gateway_body_limit": lambda name, value: values.length(name, re.sub(r"(?i)i?b$", "", str(value).strip())),
+    "bench_concurrency": lambda name, value: sorted(
+        {values.integer(name, each, 1, 4096) for each in values.items(name, value, r"[,\s]")}
+    ),
+    "bench_args": lambda _name, value: serve_args.parse(value)[0],
     "devices": lambda name, value: parse_indexes(value, name),
     "context": values.length,
     "version": _version,
@@ -162,12 +231,35 @@ _READERS: dict[str, Callable[[str, Any], Any]] = {
         name, _not_a_number(name, value), r"\w[\w./-]*", "Write a branch, tag or commit."
     ),
     "supervisor": _supervisor,
-    **dict.fromkeys(("model_dir", "python_env", "home"), _full_path),
-    "api_key": _keys,
+    **dict.fromkeys(
+        (
+            "model_dir",
+            "python_env",
+            "python_base",
+            "pip_wheels",
+            "home",
+            "gateway_certificate",
+            "gateway_certificate_key",
+        ),
+        _full_path,
+    ),
+    "container_name": lambda name, value: values.matching(name, value, r"/?\w[\w.-]*", "See `docker ps`.").lstrip("/"),
+    "git_sources": _git_sources,
+    "pip_indexes": _indexes,
+    "pip_packages": _requirements,
+    "registry_login": _login,
+    "bundle_board": _board,
+    "bundle_cpu": _cpu,
+    "bundle_python": _python_version,
+    "batch_options": _mapping,
+    **dict.fromkeys(("api_key", "gateway_key"), _keys),
     "model_paths": lambda name, value: [values.text(name, each) for each in values.items(name, value, ",")],
     "kill_pids": lambda name, value: [values.integer(name, each, 2) for each in values.items(name, value, r"[,\s]")],
     "logs_follow": _follow,
     **dict.fromkeys(("concurrency", "logs_lines"), values.integer),
-    **dict.fromkeys(("force", "replace", "confirm"), values.boolean),
-    **dict.fromkeys(("stall_timeout", "stop_timeout", "watchdog", "busy_timeout"), values.seconds),
+    **dict.fromkeys(("force", "replace", "confirm", "profile"), values.boolean),
+    **dict.fromkeys(
+        ("stall_timeout", "stop_timeout", "drain_timeout", "watchdog", "busy_timeout", "gateway_timeout"),
+        values.seconds,
+    ),
 }

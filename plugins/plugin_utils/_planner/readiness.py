@@ -32,35 +32,16 @@ def _image_os(settings: Settings, facts: dict[str, Any]) -> str:
 
 
 def missing_files(settings: Settings, facts: dict[str, Any]) -> list[str]:
-    if all(service.runtime == "python" for service in settings.services):
-        return []  # nothing is mounted
-    return driver.files_for(facts["npus"]["form_factor"], _image_os(settings, facts), facts).missing
-
-
-def require_runtime(service: ServiceSettings, settings: Settings) -> None:
-    of_containers = {
-        "image": service.image,
-        "mounts": service.mounts,
-        "docker_args": service.docker_args.words,
-        "network": service.network == "bridge",
-    }
-    misplaced = [f"vllm_{name}" for name, value in of_containers.items() if value]
-    if service.runtime == "container" and (settings.supervisor != "systemd" or service.python_env):
-        fault = "vllm_python_env, and any vllm_supervisor but systemd, need vllm_runtime=python."
-    elif service.runtime == "python" and not service.python_env:
-        fault = "vllm_runtime is python. Set vllm_python_env to the venv or conda environment that has vllm-ascend."
-    elif service.runtime == "python" and misplaced:
-        fault = f"vllm_runtime is python, so there is no container for {listing(misplaced)}. Unset that."
-    else:
-        return
-    raise AscendError(fault, "bad_input")
+    if all(service.runtime != "container" for service in settings.services):
+        return []  # the collection mounts nothing
+    return driver.files_for(driver.form_of(facts), _image_os(settings, facts), facts).missing
 
 
 def host_blockers(started: list[ServiceSettings], facts: dict[str, Any]) -> list[str]:
     host, docker = facts["host"], facts["docker"]
     blockers = []
     # A plan needs no root, and the deploy will have it.
-    in_containers = [service for service in started if service.runtime == "container"]
+    in_containers = [service for service in started if service.runtime != "python"]
     if in_containers and "error" in docker and (host["root"] or docker["cause"] != "docker_denied"):
         blockers.append(docker["error"])
     if not host["systemd"] and facts["store"]["supervisor"] != "scripts":

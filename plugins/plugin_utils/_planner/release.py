@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 import json
-import os
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,7 +12,7 @@ from ...module_utils._proof.client import url_for
 from ...module_utils._service.store import FORMAT
 from ...module_utils._text import HIDDEN
 from . import environment, questions, serve_args
-from .flags import GUARD
+from .flags import GUARD, needs_guard
 from .model import Model
 from .notes import Notes
 from .placement import Placement
@@ -30,6 +29,7 @@ class Draft:
     files: dict[str, str]
     notes: Notes
     victims: list[dict[str, Any]]
+    is_shortened: bool
     absent_part: str | None  # of the model's repository, if that has to be fetched first
 
 
@@ -44,6 +44,7 @@ class Choices:
     notes: Notes
     placement: Placement
     devices: list[dict[str, Any]]
+    program: list[str]  # the command, up to its flags
     commands: dict[str, serve_args.Args]
     env: dict[str, str]
     sees_all_cards: bool
@@ -54,7 +55,14 @@ class Choices:
     def draft(self) -> Draft:
         files = self._files()
         record = {**self._record(), "id": digest(files)}
-        return Draft(record, files, self.notes, self.placement.victims, self._model.files.get("absent_part"))
+        return Draft(
+            record,
+            files,
+            self.notes,
+            self.placement.victims,
+            self.placement.is_shortened,
+            self._model.files.get("absent_part"),
+        )
 
     @property
     def _model(self) -> Model:
@@ -82,9 +90,9 @@ class Choices:
             setup_scripts=self.enclosure.setup_scripts,
             exports=exports,
             optional_libraries="LD_PRELOAD" not in settings.env,
-            model=self._model.path,
+            program=self.program,
             commands={mode: serve_args.groups(args) for mode, args in self.commands.items()},
-            late_guard=None if settings.api_key else GUARD,
+            late_guard=None if needs_guard(settings) else GUARD,
         )
         return {
             "run.sh": self.enclosure.run_script,
@@ -102,10 +110,14 @@ class Choices:
 
     def _checks(self, args: serve_args.Args) -> list[dict[str, Any]]:
         settings, model, length = self.settings, self._model, self.placement.length
+        if settings.node and settings.node["rank"]:
+            return []  # only the head has an API
         checks = questions.built_in("none" if settings.verify == "none" else model.kind, model.lore, length)
         if checks and args.get("enable-auto-tool-choice"):
             asked = bool(settings.tools or settings.args.get("enable-auto-tool-choice"))
             checks += questions.tool_call(model.kind, model.lore, length, required=asked)
+        if settings.engine == "mindspore" and checks and checks[0]["kind"] == "chat":
+            checks += questions.built_in("completion", model.lore, length)  # the route of its own tutorial
         self.notes.because("proof", f"{model.kind} questions" if checks else "vllm_verify is none")
         return checks + questions.users(settings, model.kind, model.lore, length)
 
@@ -115,7 +127,7 @@ class Choices:
             "model": self._model.path,
             "url": url_for(self.settings.listen, self.ports[0]),
             "devices": self.placement.indexes,
-            "argv": ["vllm", "serve", self._model.path, *(word for each in serve_args.groups(args) for word in each)],
+            "argv": [*self.program, *(word for each in serve_args.groups(args) for word in each)],
             "env": {**self.env, **dict.fromkeys(self.settings.secret_env, HIDDEN)},
             **self.enclosure.plan,
             "memory": self.placement.budget.prediction(self.placement.length),
@@ -138,6 +150,7 @@ class Choices:
                 "fingerprint": self._model.files["fingerprint"],
             },
             **self.enclosure.record,
+            **({"cluster": settings.node} if settings.node else {}),
             "basis": self._basis,
             "sizing_key": self.sizing_key,
             "npu_smi": self.facts["npus"]["npu_smi"],
@@ -147,8 +160,10 @@ class Choices:
             "port": self.ports[0],
             "ports": self.ports,
             "served_names": settings.served_names,
-            "requires": [os.path.join(self._model.path, "config.json"), *self.enclosure.required_paths],
+            "requires": self.enclosure.required_paths,
             "modes": modes,
             "eager_because": eager_because,
-            "limits": {key: getattr(settings, key) for key in ("stall_timeout", "stop_timeout", "watchdog")},
+            "limits": {
+                key: getattr(settings, key) for key in ("stall_timeout", "stop_timeout", "drain_timeout", "watchdog")
+            },
         }

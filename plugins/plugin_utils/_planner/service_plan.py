@@ -2,31 +2,23 @@
 
 from __future__ import annotations
 
-import ipaddress
-from collections.abc import Callable
 from typing import Any
 
 from ...module_utils._errors import AscendError
 from ...module_utils._service.store import RUNNING_PHASES
 from . import compatibility, environment, host_paths, tuning, values
 from .cards import Cards
-from .container import InContainer
-from .flags import Flags
+from .flags import Flags, needs_guard, profiles_by_variable
 from .model import Model
 from .notes import Notes
 from .placement import Placement, Placer
-from .python_env import PythonEnv
 from .release import Choices, Draft, digest
-from .runtime import Runtime
+from .runtimes import runtime_for
 from .settings import ServiceSettings
 from .sizing import Sizer
 from .versions import Release
 
 FIRST_PORT = 8000
-_RUNTIMES: dict[str, Callable[[ServiceSettings, dict[str, Any], Notes], Runtime]] = {
-    "container": InContainer,
-    "python": PythonEnv,
-}
 
 
 class ServicePlanner:
@@ -37,7 +29,7 @@ class ServicePlanner:
         self._state = facts["services"][settings.name]
         self._proven: dict[str, Any] = self._state["proven"] or {}
         self._notes = Notes(settings.force, warnings=list(settings.overridden))
-        self._runtime = _RUNTIMES[settings.runtime](settings, facts, self._notes)
+        self.runtime = runtime_for(settings, facts, self._notes)
 
     def plan(self) -> Draft:
         settings = self._settings
@@ -45,9 +37,13 @@ class ServicePlanner:
         release = self._release(models[0])
         placement = self._place(models, release)
         port, chosen, cores = self._port(), self._chosen(placement), self._cores(placement, release)
-        host = "0.0.0.0" if settings.network == "bridge" else settings.listen
         flags = Flags(settings, placement, self._npus["family"], release, self._notes)
-        commands = flags.commands(host, port, host_paths.users_flags(settings, self._facts["paths"]), cores != [])
+        commands = flags.commands(
+            *self.runtime.bind(port),
+            host_paths.users_flags(settings, self._facts["paths"]),
+            cores != [],
+            self.runtime.traces(),
+        )
         env = self._environment(placement, release)
         return Choices(
             settings=settings,
@@ -55,18 +51,17 @@ class ServicePlanner:
             notes=self._notes,
             placement=placement,
             devices=chosen,
+            program=self.runtime.command(placement.layout.model.path),
             commands=commands,
             env=env,
-            sees_all_cards=self._runtime.sees_all_cards,
-            enclosure=self._runtime.enclose(placement.layout.model, chosen, port, cores),
-            ports=self._claimed_ports(port, env),
+            sees_all_cards=self.runtime.sees_all_cards,
+            enclosure=self.runtime.enclose(placement.layout.model, chosen, port, cores),
+            ports=self._claimed_ports(port, env) + (settings.node["ports"] if settings.node else []),
             sizing_key=self._sizing_key(),
         ).draft()
 
     def _models(self) -> list[Model]:
         settings = self._settings
-        if not settings.model:
-            raise AscendError("vllm_model is not set. Give the model's name, or its folder on the host.", "bad_input")
         found = self._facts["models"][settings.name]
         if "error" in found:
             raise AscendError(found["error"], found["cause"])
@@ -79,7 +74,7 @@ class ServicePlanner:
 
     def _release(self, model: Model) -> Release:
         settings, family = self._settings, self._npus["family"]
-        release = self._runtime.release(lambda each: not compatibility.objections(model, settings, family, each))
+        release = self.runtime.release(lambda each: not compatibility.objections(model, settings, family, each))
         objections = compatibility.objections(model, settings, family, release or Release(None))
         if objections:
             self._notes.doubt("\n".join(objections))
@@ -98,7 +93,7 @@ class ServicePlanner:
     def _place(self, models: list[Model], release: Release) -> Placement:
         extra = host_paths.extra_weights_bytes(self._settings, self._facts["paths"])
         placer = Placer(Sizer(self._settings, self._npus, release, extra), self._cards, self._notes)
-        visible = environment.visible_count(self._settings, self._runtime.sees_all_cards)
+        visible = environment.visible_count(self._settings, self.runtime.sees_all_cards)
         return placer.place(models, self._proven.get("sizing_key") == self._sizing_key(), visible)
 
     def _chosen(self, placement: Placement) -> list[dict[str, Any]]:
@@ -116,7 +111,7 @@ class ServicePlanner:
         self._notes.because(
             f"port {port}", "as you asked" if settings.port else "kept" if kept else "the first free one"
         )
-        if not ipaddress.ip_address(settings.listen).is_loopback and not settings.api_key:
+        if needs_guard(settings) and not settings.api_key:
             self._notes.warnings.append(
                 f"It listens on {settings.listen}:{port} without a key: anyone who reaches the host can use it. "
                 "Set vllm_api_key."
@@ -131,21 +126,23 @@ class ServicePlanner:
         binds = extra.get("enable_cpu_binding", True) if isinstance(extra, dict) else True
         if self._facts["host"]["architecture"] != "aarch64" or not binds:
             return None
-        return self._runtime.cores(placement.indexes, list(self._cards.devices.values()))
+        return self.runtime.cores(placement.indexes, list(self._cards.devices.values()))
 
     def _environment(self, placement: Placement, release: Release) -> dict[str, str]:
         settings, family = self._settings, self._npus["family"]
-        env = self._runtime.environment()
+        env = self.runtime.environment()
         for rule in tuning.rules(placement.layout.model, settings, family, release, placement.layout.count):
             for name, value in rule.get("env", {}).items():
                 env[name] = value
                 if name not in settings.env:
                     self._notes.because(f"{name}={value}", rule["why"])
-        if len(placement.indexes) > 1:
+        if settings.profile and profiles_by_variable(release):
+            env["VLLM_TORCH_PROFILER_DIR"] = self.runtime.traces()
+        if len(placement.indexes) > 1 and not settings.node:
             env[environment.HCCL_PORT] = str(environment.free_hccl_port(placement.indexes[0], list(self._ports)))
             self._notes.because(environment.HCCL_PORT, "two services on HCCL's default port would collide")
         env = environment.with_users(env, settings, self._notes)
-        if self._runtime.sees_all_cards:
+        if self.runtime.sees_all_cards:
             env[environment.VISIBLE] = environment.positions(settings, self._npus["devices"], self._chosen(placement))
             self._notes.because(environment.VISIBLE, "the engine sees every card of the host")
         return env

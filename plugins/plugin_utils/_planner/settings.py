@@ -11,6 +11,7 @@ from ...module_utils._text import is_secret
 from . import docker_args, knowledge, readers, serve_args, values
 
 PREFIX = "vllm_"
+RESULTS = ("vllm_result", "vllm_containers", "vllm_weights", "vllm_environments")  # what the roles leave behind
 
 
 @dataclass
@@ -30,12 +31,19 @@ class ServiceSettings:
     context: int | None
     concurrency: int
     runtime: str
+    container_name: str | None
     python_env: str | None
+    python_base: str | None
+    install: str
+    git_sources: dict[str, tuple[str, str]]
+    pip_wheels: str | None
+    pip_packages: list[str]
     engine: str
     version: str | None
     image: str | None
     image_os: str
     image_repository: str
+    bundle: str | None
     mode: str
     tools: bool | None
     args: serve_args.Args
@@ -50,17 +58,29 @@ class ServiceSettings:
     verify_url: str | None
     stall_timeout: int
     stop_timeout: int
+    drain_timeout: int
     watchdog: int
+    profile: bool
     plan_config: str | None
     api_key: list[str] = field(repr=False)
     hub_token: str | None = field(repr=False)
     hub_proxy: str | None = field(repr=False)
+    pip_indexes: list[str] = field(repr=False)
+    registry_login: str | None = field(repr=False)
     secret_env: dict[str, str] = field(default_factory=dict, repr=False)
     overridden: list[str] = field(default_factory=list)  # what the user set twice, in words
+    derived: dict[str, str] = field(default_factory=dict)  # flags and variables that a cluster added, and why
+    node: dict[str, Any] | None = None  # its place in a cluster
 
     @property
     def secrets(self) -> list[str]:
-        return [each for each in (*self.api_key, *self.secret_env.values(), self.hub_token) if each]
+        return [
+            each for each in (*self.api_key, *self.secret_env.values(), self.hub_token, self.registry_login) if each
+        ]
+
+    @property
+    def makes_environment(self) -> bool:
+        return self.runtime == "python" and not self.python_env
 
     @property
     def served_names(self) -> list[str]:
@@ -82,11 +102,37 @@ class Settings:
     plan_dir: str | None
     plan_npu_smi: str | None
     report_dir: str
+    bundle_board: str | None
+    bundle_cpu: str
+    bundle_python: str
+    batch_input: str | None
+    batch_output: str | None
+    batch_options: dict[str, Any]
+    cluster: str | None
+    node_address: str | None
+    gateway_state: str
+    gateway_listen: str
+    gateway_port: int | None
+    gateway_key: list[str] = field(repr=False)
+    gateway_certificate: str | None
+    gateway_certificate_key: str | None
+    gateway_body_limit: int
+    gateway_timeout: int
+    metrics_state: str
+    metrics_listen: str
+    metrics_port: int
+    bench_concurrency: list[int]
+    bench_args: serve_args.Args
     logs_lines: int
     logs_follow: int
 
+    def service(self, name: str) -> ServiceSettings:
+        return next(each for each in self.services if each.name == name)
 
-_SERVICE_KEYS = [key for key in ServiceSettings.__annotations__ if key not in ("secret_env", "overridden")]
+
+_SERVICE_KEYS = [
+    key for key in ServiceSettings.__annotations__ if key not in ("secret_env", "overridden", "derived", "node")
+]
 _HOST_KEYS = [key for key in Settings.__annotations__ if key not in ("services", "inventory_names")]
 
 
@@ -116,7 +162,7 @@ def names_to_operate_on(variables: Mapping[str, Any]) -> list[str]:
 
 
 def misspellings(names: list[str]) -> list[str]:
-    known = [*knowledge.variables(), "vllm_result", "vllm_containers", "vllm_weights"]
+    known = [*knowledge.variables(), *RESULTS]
     warnings = []
     for name in names:
         flag = name.lower().removeprefix(PREFIX).replace("_", "-")

@@ -15,7 +15,7 @@ def rules(model: Model, settings: ServiceSettings, family: str, release: Release
     traits = {
         "pooling" if model.is_pooling else "generative",
         "moe" if model.geometry.experts else "dense",
-        "several_cards" if cards > 1 else "one_card",
+        "several_cards" if cards > 1 or settings.node else "one_card",
     }
     traits |= {"hybrid"} if model.geometry.linear_layers else set()
     traits |= {"pipeline"} if str(settings.args.get("pipeline-parallel-size") or 1) != "1" else set()
@@ -24,6 +24,7 @@ def rules(model: Model, settings: ServiceSettings, family: str, release: Release
         rule
         for rule in table("tuning")
         if family in rule.get("families", [family])
+        and release.engine in rule.get("engines", ["ascend"])
         and set(rule.get("traits", [])) <= traits
         and not set(rule.get("unless", [])) & present
         and release.is_within(rule)

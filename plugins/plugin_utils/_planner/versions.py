@@ -18,6 +18,23 @@ def order(version: str) -> tuple[float, ...] | None:
     return (*map(int, match.groups()[:3]), int(match.group(4) or 0) or math.inf) if match else None
 
 
+def series(version: str) -> tuple[float, ...]:
+    """A build from source calls itself 0.19.1rc2.dev0 or 0.19.1+empty; both are 0.19.1."""
+    return (order(version) or ())[:3]
+
+
+def numbers(version: str) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", version)]
+
+
+def stack_of(version: str) -> dict[str, Any] | None:
+    """What the release, or else another of its series, was built with."""
+    releases = table("releases")
+    return releases.get(version) or next(
+        (row for name, row in releases.items() if series(name) == series(version)), None
+    )
+
+
 def newest_final() -> str:
     return max((name for name in table("releases") if "rc" not in name), key=lambda name: order(name) or ())
 
@@ -25,10 +42,12 @@ def newest_final() -> str:
 @dataclass(frozen=True)
 class Release:
     version: str | None
+    engine: str = "ascend"
 
     @property
     def _order(self) -> tuple[float, ...]:
-        return order(self.version or "") or ()
+        """The tables' bounds are vllm-ascend's, and say nothing of another plugin."""
+        return order(self.version or "") or () if self.engine == "ascend" else ()
 
     @property
     def is_known(self) -> bool:
@@ -49,4 +68,4 @@ class Release:
         return self.is_known and not self.is_before(bounds.get("since")) and not self.is_from(bounds.get("before"))
 
     def __str__(self) -> str:
-        return f"vllm-ascend {self.version}" if self.version else "an unknown release"
+        return f"vllm-{self.engine} {self.version}" if self.version else "an unknown release"

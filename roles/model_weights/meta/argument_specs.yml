@@ -30,7 +30,14 @@ argument_specs:
       vllm_busy_timeout: {type: raw, description: As in the role C(npuops.ascend.vllm).}
       vllm_kill_pids: {type: raw, description: As in the role C(npuops.ascend.vllm).}
       vllm_runtime: {type: raw, description: As in the role C(npuops.ascend.vllm).}
+      vllm_container_name: {type: raw, description: As in the role C(npuops.ascend.vllm).}
       vllm_python_env: {type: raw, description: As in the role C(npuops.ascend.vllm).}
+      vllm_python_base: {type: raw, description: As in the role C(npuops.ascend.vllm).}
+      vllm_install: {type: raw, description: As in the role C(npuops.ascend.vllm).}
+      vllm_git_sources: {type: raw, description: As in the role C(npuops.ascend.vllm).}
+      vllm_pip_indexes: {type: raw, no_log: true, description: As in the role C(npuops.ascend.vllm).}
+      vllm_pip_wheels: {type: raw, description: As in the role C(npuops.ascend.vllm).}
+      vllm_pip_packages: {type: raw, description: As in the role C(npuops.ascend.vllm).}
       vllm_supervisor: {type: raw, description: As in the role C(npuops.ascend.vllm).}
       vllm_home: {type: raw, description: As in the role C(npuops.ascend.vllm).}
       vllm_engine: {type: raw, description: As in the role C(npuops.ascend.vllm).}
@@ -38,6 +45,8 @@ argument_specs:
       vllm_image: {type: raw, description: As in the role C(npuops.ascend.vllm).}
       vllm_image_os: {type: raw, description: As in the role C(npuops.ascend.vllm).}
       vllm_image_repository: {type: raw, description: As in the role C(npuops.ascend.vllm).}
+      vllm_registry_login: {type: raw, no_log: true, description: As in the role C(npuops.ascend.vllm).}
+      vllm_bundle: {type: raw, description: As in the role C(npuops.ascend.vllm).}
       vllm_network: {type: raw, description: As in the role C(npuops.ascend.vllm).}
       vllm_mounts: {type: raw, description: As in the role C(npuops.ascend.vllm).}
       vllm_docker_args: {type: raw, description: As in the role C(npuops.ascend.vllm).}
@@ -47,9 +56,13 @@ argument_specs:
       vllm_env: {type: raw, description: As in the role C(npuops.ascend.vllm).}
       vllm_verify: {type: raw, description: As in the role C(npuops.ascend.vllm).}
       vllm_verify_prompts: {type: raw, description: As in the role C(npuops.ascend.vllm).}
+      vllm_drain_timeout: {type: raw, description: As in the role C(npuops.ascend.vllm).}
       vllm_stall_timeout: {type: raw, description: As in the role C(npuops.ascend.vllm).}
       vllm_stop_timeout: {type: raw, description: As in the role C(npuops.ascend.vllm).}
       vllm_watchdog: {type: raw, description: As in the role C(npuops.ascend.vllm).}
+      vllm_profile: {type: raw, description: As in the role C(npuops.ascend.vllm).}
+      vllm_cluster: {type: raw, description: As in the role C(npuops.ascend.vllm).}
+      vllm_node_address: {type: raw, description: As in the role C(npuops.ascend.vllm).}
       vllm_force: {type: raw, description: As in the role C(npuops.ascend.vllm).}
       vllm_replace: {type: raw, description: As in the role C(npuops.ascend.vllm).}
       vllm_owner: {type: raw, description: As in the role C(npuops.ascend.vllm).}

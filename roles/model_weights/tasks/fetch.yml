@@ -6,13 +6,6 @@
   become: "{{ vllm_supervisor | default('systemd', true) == 'systemd' }}"
 
 - name: Fetch | Plan again, now that the weights can be read
-  npuops.ascend._plan:
-    scope: "{{ __vllm_scope | default('services') }}"
-    again: true
-  become: "{{ vllm_supervisor | default('systemd', true) == 'systemd' }}"
-  register: __vllm_planned
-
-- name: Fetch | Validate the host against the new plan
   ansible.builtin.import_role:
     name: npuops.ascend.npu_driver
-    tasks_from: require
+    tasks_from: replan

@@ -5,7 +5,7 @@ argument_specs:
   main:
     short_description: Serve a model with vLLM on Ascend NPUs, and prove that it answers
     description:
-      - Plans once, validates the driver, gets the image and the weights, switches the systemd service and verifies it.
+      - Plans once, validates the driver, gets the engine and the weights, switches the systemd service and verifies it.
       - Leaves C(vllm_result), which maps each service's name to its C(url), C(served_name), C(devices) and C(answer).
     options:
       vllm_model:
@@ -39,7 +39,7 @@ argument_specs:
       vllm_hub_proxy:
         type: raw
         no_log: true
-        description: The HTTP proxy for fetching weights.
+        description: The HTTP proxy for fetching weights, packages and sources.
       vllm_name:
         type: raw
         default: default
@@ -100,11 +100,44 @@ argument_specs:
       vllm_runtime:
         type: raw
         default: container
-        description: Where vLLM runs. V(container) is a Docker container of the service's own, and V(python) is
-          O(vllm_python_env).
+        description: Where vLLM runs. V(container) is a Docker container of the service's own, V(existing_container) is
+          O(vllm_container_name), and V(python) is a Python environment on the host.
+      vllm_container_name:
+        type: raw
+        description: For O(vllm_runtime=existing_container), the running container to serve in. For the C(shell) playbook,
+          the one to create, by default C(npu-shell).
       vllm_python_env:
         type: raw
-        description: The folder of a venv or conda environment on the host that has vLLM and vllm-ascend.
+        description: The folder of a venv or conda environment that has vLLM and vllm-ascend. By default one is made on
+          the host; in an existing container, the one with C(vllm) on its C(PATH) is used.
+      vllm_python_base:
+        type: raw
+        description: What makes a new environment. The path of a Python gives a venv, and that of C(conda), C(mamba) or
+          C(micromamba) a conda environment. By default one is found.
+      vllm_install:
+        type: raw
+        default: binary
+        description: V(binary) installs wheels or pulls an image. V(source) builds a new environment's vLLM and
+          vllm-ascend, or the MindSpore image, from git.
+      vllm_git_sources:
+        type: raw
+        default: {}
+        description: For O(vllm_install=source), other repositories or refs than the release's. It maps C(vllm),
+          C(vllm-ascend) or C(vllm-mindspore) to C(URL), C(URL#ref) or C(#ref).
+      vllm_pip_indexes:
+        type: raw
+        default: []
+        no_log: true
+        description: The package indexes for a new environment, the main one first. By default pip's own, and the extra
+          ones that the release needs.
+      vllm_pip_wheels:
+        type: raw
+        description: A folder of wheels on the host. With O(vllm_install=binary) and no O(vllm_pip_indexes), nothing
+          else is asked.
+      vllm_pip_packages:
+        type: raw
+        default: []
+        description: More requirements for a new environment, such as V(torch-npu==2.9.0.post1). They win over the release's.
       vllm_supervisor:
         type: raw
         default: systemd
@@ -117,10 +150,10 @@ argument_specs:
       vllm_engine:
         type: raw
         default: ascend
-        description: The vLLM plugin. V(ascend) is vllm-ascend.
+        description: The vLLM plugin. V(ascend) is vllm-ascend, and V(mindspore) is vllm-mindspore.
       vllm_version:
         type: raw
-        description: The vllm-ascend release, such as V(0.23.0). By default the one that the service runs, else that of
+        description: The plugin's release, such as V(0.23.0). By default the one that the service runs, else that of
           the newest suitable image on the host, else the newest final release.
       vllm_image:
         type: raw
@@ -133,6 +166,14 @@ argument_specs:
         type: raw
         default: quay.io/ascend/vllm-ascend
         description: The repository to pull from, such as a mirror.
+      vllm_registry_login:
+        type: raw
+        no_log: true
+        description: C(user:password) for a private registry. It is used for the pull, and not kept on the host.
+      vllm_bundle:
+        type: raw
+        description: A folder on the controller. The C(bundle) playbook fills it, and a deploy takes the image, weights
+          and wheels from it instead of downloading them.
       vllm_network:
         type: raw
         default: host
@@ -176,6 +217,11 @@ argument_specs:
       vllm_verify_url:
         type: raw
         description: For the role C(vllm_verify) alone, the endpoint to ask. By default the deployed service.
+      vllm_drain_timeout:
+        type: raw
+        default: 2m
+        description: Before a deploy or a rollback restarts a service that is open to the network or has a key, how long
+          its running requests may take to end. New ones get 503 meanwhile. V(0) does not wait.
       vllm_stall_timeout:
         type: raw
         default: 15m
@@ -188,6 +234,17 @@ argument_specs:
         type: raw
         default: 10m
         description: How long requests may run without any sign of work before the engine is restarted. V(0) is never.
+      vllm_profile:
+        type: raw
+        default: false
+        description: Turn on vLLM's profiler. The C(bench) playbook then records a trace and brings it back.
+      vllm_cluster:
+        type: raw
+        description: An inventory group whose hosts serve one model together. Its first host has the API.
+      vllm_node_address:
+        type: raw
+        description: The host's IPv4 address for other nodes, a gateway and Prometheus. By default the one that it reaches
+          the other nodes from, or C(ansible_host).
       vllm_force:
         type: raw
         default: false
@@ -218,6 +275,84 @@ argument_specs:
       vllm_target:
         type: raw
         description: For the playbooks, the hosts to run on. By default the group C(vllm).
+      vllm_bundle_board:
+        type: raw
+        description: For the C(bundle) playbook, which contacts no host, the host's board. V(a2), V(a3), V(300i-duo),
+          V(200i-pro) or V(950).
+      vllm_bundle_cpu:
+        type: raw
+        default: aarch64
+        description: For the C(bundle) playbook, the host's CPU, V(aarch64) or V(x86_64).
+      vllm_bundle_python:
+        type: raw
+        default: "3.11"
+        description: For the C(bundle) playbook, the version of the host's Python that the wheels are for.
+      vllm_batch_input:
+        type: raw
+        description: For the C(batch) playbook, a file on the controller with a prompt on each line, or with requests in
+          OpenAI's batch format.
+      vllm_batch_output:
+        type: raw
+        description: For the C(batch) playbook, the file for the results. By default C(<input>.results.jsonl) in
+          O(vllm_report_dir).
+      vllm_batch_options:
+        type: raw
+        default: {}
+        description: For the C(batch) playbook, fields for each request that lacks them, such as C(max_tokens).
+      vllm_rolling_batch:
+        type: raw
+        description: For the C(rolling) playbook, how many hosts are updated at a time, such as V(2) or V(25%). By default one.
+          Give it with C(-e), since Ansible reads it before any inventory variable.
+      vllm_gateway_state:
+        type: raw
+        default: started
+        description: For the gateway, V(started) or V(absent).
+      vllm_gateway_listen:
+        type: raw
+        default: 0.0.0.0
+        description: The address that the gateway listens on.
+      vllm_gateway_port:
+        type: raw
+        description: The gateway's port. By default 8443 with a certificate, and 8080 without.
+      vllm_gateway_key:
+        type: raw
+        default: []
+        no_log: true
+        description: The key, or keys, of the gateway's clients. Without one, the replicas judge each client's key.
+      vllm_gateway_certificate:
+        type: raw
+        description: The TLS certificate with its chain, as a PEM file on the gateway's host.
+      vllm_gateway_certificate_key:
+        type: raw
+        description: The path of the certificate's private key, if that is in another file.
+      vllm_gateway_body_limit:
+        type: raw
+        default: 32m
+        description: The largest request that the gateway takes, in bytes.
+      vllm_gateway_timeout:
+        type: raw
+        default: 1h
+        description: How long the gateway waits for a replica's next byte.
+      vllm_metrics_state:
+        type: raw
+        default: started
+        description: For the exporter of card metrics, V(started) or V(absent).
+      vllm_metrics_listen:
+        type: raw
+        default: 0.0.0.0
+        description: The address that the exporter listens on.
+      vllm_metrics_port:
+        type: raw
+        default: 9840
+        description: The exporter's port.
+      vllm_bench_concurrency:
+        type: raw
+        default: [1, 4, 16, 64]
+        description: For the C(bench) playbook, the numbers of requests at once to measure.
+      vllm_bench_args:
+        type: raw
+        default: {}
+        description: For the C(bench) playbook, flags for C(vllm bench serve), written like O(vllm_args).
       vllm_logs_lines:
         type: raw
         default: 100

@@ -1,20 +1,10 @@
 ---
-- name: Look at the host and plan the containers
-  npuops.ascend._plan:
-    scope: containers
-  become: "{{ vllm_supervisor | default('systemd', true) == 'systemd' }}"
-  register: __vllm_planned
-
-- name: Validate the driver and the host
+- name: Plan the containers, and pull or build their images
   ansible.builtin.import_role:
-    name: npuops.ascend.npu_driver
-    tasks_from: require
-
-- name: Get the image
-  ansible.builtin.include_tasks: pull.yml
+    name: npuops.ascend.vllm
+    tasks_from: prepare
   vars:
     __vllm_scope: containers
-  when: __vllm_planned.plan.pulls | length > 0
 
 - name: Leave the containers' descriptions for later tasks
   ansible.builtin.set_fact:

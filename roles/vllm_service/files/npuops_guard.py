@@ -1,7 +1,8 @@
-"""ASGI middleware that asks for an API key on every route but /health. Managed by npuops.ascend.
+"""ASGI middleware in front of vLLM's routes. Managed by npuops.ascend.
 
-vLLM's own --api-key guards only some routes, and shows in `ps`. The keys are read from a file at each request,
-so that changing them needs no restart.
+It asks for an API key on every route but /health: vLLM's own --api-key guards only some, and shows in `ps`.
+And while the service drains, or its release is not proven yet, it sends clients to other replicas with 503.
+Both are read from files at each request, so neither needs a restart.
 """
 
 from __future__ import annotations
@@ -11,23 +12,41 @@ import json
 import os
 from typing import Any
 
-_REFUSAL = b'{"error": {"message": "A valid API key is needed.", "type": "authentication_error", "code": 401}}'
+_REFUSALS = {
+    401: ("A valid API key is needed.", "authentication_error", (b"www-authenticate", b"Bearer")),
+    503: ("This replica is being updated.", "service_unavailable", (b"retry-after", b"5")),
+}
 
 
-class RequireKey:
+class Guard:
     def __init__(self, app: Any) -> None:
         self._app = app
         self._keys_file = os.environ["NPUOPS_KEYS_FILE"]
+        self._drain_file = os.path.join(os.path.dirname(self._keys_file), "draining")
 
     async def __call__(self, scope: dict[str, Any], receive: Any, send: Any) -> None:
-        if scope["type"] == "lifespan" or self._is_allowed(scope):
+        status = None if scope["type"] == "lifespan" else self._refusal(scope)
+        if not status:
             await self._app(scope, receive, send)
         elif scope["type"] == "websocket":
             await send({"type": "websocket.close", "code": 1008})
         else:
-            headers = [(b"content-type", b"application/json"), (b"www-authenticate", b"Bearer")]
-            await send({"type": "http.response.start", "status": 401, "headers": headers})
-            await send({"type": "http.response.body", "body": _REFUSAL})
+            message, kind, header = _REFUSALS[status]
+            body = json.dumps({"error": {"message": message, "type": kind, "code": status}}).encode()
+            await send(
+                {
+                    "type": "http.response.start",
+                    "status": status,
+                    "headers": [(b"content-type", b"application/json"), header],
+                }
+            )
+            await send({"type": "http.response.body", "body": body})
+
+    def _refusal(self, scope: dict[str, Any]) -> int | None:
+        if not self._is_allowed(scope):
+            return 401
+        is_exempt = b"x-npuops-probe" in dict(scope["headers"]) or scope["path"].endswith("/metrics")
+        return 503 if not is_exempt and os.path.exists(self._drain_file) else None
 
     def _is_allowed(self, scope: dict[str, Any]) -> bool:
         headers = dict(scope["headers"])

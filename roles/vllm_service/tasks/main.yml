@@ -1,4 +1,7 @@
 ---
+- name: Look at the other nodes, if this host is one of a cluster
+  ansible.builtin.import_tasks: nodes.yml
+
 - name: Look at the host and plan
   npuops.ascend._plan:
   become: "{{ vllm_supervisor | default('systemd', true) == 'systemd' }}"

@@ -2,11 +2,13 @@
 # What each chip family can run. Keys are the families that npu_info reports.
 #   hidden_gib:    what torch does not see of npu-smi's total: [from this many MB, GiB], largest first
 #   soc_pattern:   the SOC_VERSION of an image built for it
+#   soc_version:   the SOC_VERSION to build it with
 #   since:         the first release with an image for it; `without` lists later ones that have none
 #   quantization:  for each method, the schemes that run and the first release that runs them
 a2:
   hidden_gib: [[65536, 3.04], [0, 2.51]]
   soc_pattern: 910b
+  soc_version: ascend910b1
   quantization: &int8_quantization
     ascend:
       schemes: &int8_schemes [W8A8, W8A8_DYNAMIC, W8A8_MIX, W8A16, W4A16, W4A8_DYNAMIC, W4A4_DYNAMIC,
@@ -18,11 +20,13 @@ a2:
 a3:
   hidden_gib: [[0, 2.73]]
   soc_pattern: "910_93"
+  soc_version: ascend910_9391
   quantization: *int8_quantization
   moe_only_schemes: [W4A16]
 310p:
   hidden_gib: [[0, 0]]
   soc_pattern: 310p
+  soc_version: ascend310p1
   without: [0.13.0]
   dtypes: [float16, half]
   context_limit: 16384  # the attention mask grows with the square of the length
@@ -39,6 +43,7 @@ a3:
 "950":
   hidden_gib: [[0, 6]]  # no log has confirmed it; idle cards show 4.7 to 5.8 GiB in use
   soc_pattern: "950"
+  soc_version: ascend950dt_9582
   since: 0.23.0
   quantization:
     ascend:

@@ -2,10 +2,12 @@
 # Flags and variables that the plan adds, from upstream's recipes. Later rules win, and the user wins over all.
 # A rule applies when all of its conditions hold:
 #   families:       one of these chip families
+#   engines:        one of these plugins; by default only ascend
 #   traits:         all of these, from generative, pooling, moe, dense, hybrid, one_card, several_cards, pipeline
 #   unless:         none of these traits or flags of the user's
 #   since, before:  bounds on the release. A release that is not known gets no rule with a bound.
 - why: upstream's usual share of the card, which newer releases would otherwise raise to 0.92
+  engines: &both [ascend, mindspore]
   args: {gpu-memory-utilization: 0.9}
 - why: upstream's usual batch size
   families: &large [a2, a3, "950"]
@@ -33,6 +35,7 @@
   args: {runner: pooling}
 - why: the 310P has no bfloat16
   families: [310p]
+  engines: *both
   args: {dtype: float16}
 - why: the 310P recipes run small batches without prefix caching
   families: [310p]
@@ -64,6 +67,7 @@
   before: 0.12.0rc1
   env: {VLLM_USE_V1: "1"}
 - why: ranks that load at different speeds must not give up on each other
+  engines: *both
   traits: [several_cards]
   env: {HCCL_CONNECT_TIMEOUT: "600"}
 - why: upstream's usual buffer for collectives, in MB

@@ -133,3 +133,5 @@ flags: >-
   tensor-parallel-size tokenizer tokenizer-mode tokenizer-revision tokens-only tool-call-parser tool-parser-plugin
   tool-server trust-remote-code trust-request-chat-template ubatch-size uds use-fp64-gumbel use-tqdm-on-load
   uvicorn-log-level video-pruning-rate weight-transfer-config worker-cls worker-extension-cls
+# Earlier releases read VLLM_TORCH_PROFILER_DIR.
+profiler_config_since: 0.14.0rc1

@@ -1,0 +1,26 @@
+---
+- name: Require hosts
+  ansible.builtin.import_playbook: _require_hosts.yml
+
+- name: Answer a file of prompts
+  hosts: "{{ vllm_target | default('vllm') }}"
+  gather_facts: false
+  become: "{{ vllm_supervisor | default('systemd', true) == 'systemd' }}"
+  vars:
+    __vllm_batch: true
+  tasks:
+    - name: Leave it to the first host
+      ansible.builtin.meta: end_host
+      when: inventory_hostname != ansible_play_hosts_all[0]
+
+    - name: Check the file
+      npuops.ascend._batch:
+
+    - name: Plan, and get the engine and the weights
+      ansible.builtin.import_role:
+        name: npuops.ascend.vllm
+        tasks_from: prepare
+
+    - name: Start the model, ask it, and free the cards
+      npuops.ascend._batch:
+        plan: "{{ __vllm_planned.plan }}"

@@ -1,0 +1,9 @@
+---
+- name: Require hosts
+  ansible.builtin.import_playbook: _require_hosts.yml
+
+- name: Make the services and cards visible to Prometheus
+  hosts: "{{ vllm_target | default('vllm') }}"
+  gather_facts: false
+  roles:
+    - npuops.ascend.vllm_monitoring

@@ -1,0 +1,73 @@
+#!/usr/bin/python
+# Copyright (c) The npuops.ascend developers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: _daemon
+short_description: Install or remove the gateway or the exporter
+version_added: 0.1.0
+description:
+  - Without O(order), it only reports what the order needs to know.
+author: The npuops.ascend developers (!UNKNOWN)
+extends_documentation_fragment:
+  - npuops.ascend._common
+  - npuops.ascend._common.internal
+  - npuops.ascend._common.place
+options:
+  name:
+    description: The daemon.
+    type: str
+    required: true
+  files:
+    description: The user's files that the daemon reads.
+    type: list
+    elements: str
+    default: []
+  order:
+    description: Its unit and configuration, as base64 of JSON, since that holds keys. An empty one removes it.
+    type: str
+"""
+
+EXAMPLES = r"""
+- name: Use the roles or the playbooks instead
+  ansible.builtin.include_role:
+    name: npuops.ascend.vllm
+"""
+
+RETURN = ""
+
+import base64
+import json
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._daemon import Daemon, unanswered
+from ..module_utils._module import PLACE_OPTION, run_module
+
+
+def manage(options: dict[str, Any], check_mode: bool) -> dict[str, Any]:
+    daemon = Daemon(options["name"])
+    if not options["order"]:
+        return {"found": daemon.look(options["files"])}
+    order = json.loads(base64.b64decode(options["order"]))
+    if not order:
+        return {"changed": daemon.remove(check_mode), "faults": []}
+    changed = daemon.install(order, check_mode)
+    return {"changed": changed, "faults": [] if check_mode else unanswered(order["url"], order["probes"])}
+
+
+def main() -> None:
+    options = {
+        "name": {"type": "str", "required": True},
+        "files": {"type": "list", "elements": "str", "default": []},
+        "order": {"type": "str", "no_log": True},
+    }
+    module = AnsibleModule(argument_spec={**PLACE_OPTION, **options}, supports_check_mode=True)
+    run_module(module, lambda given: manage(given, module.check_mode))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,48 @@
+#!/usr/bin/python
+# Copyright (c) The npuops.ascend developers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: _node
+short_description: Check a host of a cluster
+version_added: 0.1.0
+description:
+  - Finds its address, samples its weights, and tries its ports and its NPUs' links.
+author: The npuops.ascend developers (!UNKNOWN)
+extends_documentation_fragment:
+  - npuops.ascend._common
+  - npuops.ascend._common.internal
+  - npuops.ascend._common.place
+options:
+  order:
+    description: The step, and what that needs.
+    type: dict
+    required: true
+"""
+
+EXAMPLES = r"""
+- name: Use the roles or the playbooks instead
+  ansible.builtin.include_role:
+    name: npuops.ascend.vllm
+"""
+
+RETURN = ""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._module import PLACE_OPTION, run_module
+from ..module_utils._node import STEPS
+from ..module_utils._service.store import Store
+
+
+def main() -> None:
+    module = AnsibleModule(
+        argument_spec={**PLACE_OPTION, "order": {"type": "dict", "required": True}}, supports_check_mode=True
+    )
+    run_module(module, lambda given: STEPS[given["order"]["step"]](Store.at(given["place"]), given["order"]))
+
+
+if __name__ == "__main__":
+    main()

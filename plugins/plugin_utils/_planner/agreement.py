@@ -1,0 +1,88 @@
+"""What the nodes of a cluster must have in common, judged from each one's plan and inspection."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ...module_utils._errors import AscendError
+from ...module_utils._text import listing
+from .notes import Notes
+
+_SHARED_FLAGS = (
+    "tensor-parallel-size",
+    "pipeline-parallel-size",
+    "data-parallel-size",
+    "nnodes",
+    "max-model-len",
+    "port",
+    "quantization",
+)
+
+
+def _difference(what: str, found: dict[str, Any]) -> list[str]:
+    if len(set(map(str, found.values()))) == 1:
+        return []
+    return [f"{what}: {listing(f'{name} has {value}' for name, value in found.items())}"]
+
+
+def _flag(record: dict[str, Any], name: str) -> str:
+    argv = record["plan"]["argv"]
+    return argv[argv.index(f"--{name}") + 1] if f"--{name}" in argv else "none"
+
+
+def _engine(record: dict[str, Any], head: dict[str, Any]) -> str:
+    """Docker's two image stores give one image different ids, and the same digest."""
+    if not record["image"]:
+        return ", ".join(f"{name} {version}" for name, version in record["runtime"]["packages"].items())
+    digests = [
+        {digest.rpartition("@")[2] for digest in (each["image"] or {}).get("digests") or []} for each in (record, head)
+    ]
+    return str((head if digests[0] & digests[1] else record)["image"]["id"])[:19]
+
+
+def require_same_plans(records: dict[str, dict[str, Any]]) -> None:
+    head = next(iter(records.values()))
+    faults = _difference("The service's name", {name: record["name"] for name, record in records.items()})
+    faults += _difference("The image or environment", {name: _engine(record, head) for name, record in records.items()})
+    faults += _difference("The number of cards", {name: len(record["cards"]) for name, record in records.items()})
+    for flag in _SHARED_FLAGS:
+        faults += _difference(f"--{flag}", {name: _flag(record, flag) for name, record in records.items()})
+    if faults:
+        advice = "Set the variables for the whole group, and pull the same image everywhere. No node was changed."
+        raise AscendError("\n  ".join(["The nodes differ.", *faults, advice]), "nodes_differ")
+
+
+def head_record(records: dict[str, dict[str, Any]]) -> dict[str, Any]:
+    """It names each node's release, which is what makes them one."""
+    head = next(iter(records.values()))
+    nodes = [{**node, "release": records[node["name"]]["id"]} for node in head["cluster"]["nodes"]]
+    return {**head, "cluster": {**head["cluster"], "nodes": nodes}}
+
+
+def require_fit(reports: dict[str, dict[str, Any]], notes: Notes) -> None:
+    """Each report has a node's `weights`, `links`, `faults` and `link_faults`."""
+    (head, own), *workers = reports.items()
+    faults = [
+        f"{name}: {fault}. Open that port in the firewall."
+        for name, report in reports.items()
+        for fault in report["faults"]
+    ]
+    for name, report in workers:
+        files = sorted({each for each, _sample in own["weights"].items() ^ report["weights"].items()})
+        faults += [
+            f"{name}: its weights differ from those of {head}, in {listing(files[:3])}. Copy them again."
+        ] * bool(files)
+    if faults:
+        raise AscendError("\n  ".join(["The cluster cannot start, and no node was changed.", *faults]), "cluster_unfit")
+    links = [f"{name}: {fault}" for name, report in reports.items() for fault in report["link_faults"]]
+    links += _difference(
+        "The NPUs' TLS switch",
+        {
+            name: listing(sorted({str(link["tls"]) for link in report["links"]}))
+            for name, report in reports.items()
+            if report["links"]
+        }
+        or {"": ""},
+    )
+    if links:
+        notes.doubt("\n  ".join(["The NPUs' network is not healthy, and no node was changed.", *links]), "links")

@@ -1,0 +1,96 @@
+"""The script that runs vLLM's own serving benchmark beside a deployed engine, in its environment."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+from ...module_utils._errors import AscendError
+from ...module_utils._proof.client import url_for
+from ...module_utils._service.store import Service
+from . import serve_args
+from .container import INSIDE
+from .rendering import render
+from .serve_args import Args
+from .settings import Settings
+
+FIGURES = (
+    "completed",
+    "num_prompts",
+    "output_throughput",
+    "median_ttft_ms",
+    "p99_ttft_ms",
+    "median_tpot_ms",
+    "p99_tpot_ms",
+)
+_INPUT_TOKENS, _OUTPUT_TOKENS = 512, 128
+_ROUNDS = 4  # requests for each one that runs at once
+
+
+def _flag(record: dict[str, Any], name: str) -> str | None:
+    argv = record["plan"]["argv"]
+    return argv[argv.index(f"--{name}") + 1] if f"--{name}" in argv else None
+
+
+def traces_folder(record: dict[str, Any]) -> str:
+    configured = json.loads(_flag(record, "profiler-config") or "{}").get("torch_profiler_dir")
+    folder = configured or record["plan"]["env"].get("VLLM_TORCH_PROFILER_DIR")
+    if not folder:
+        raise AscendError(
+            f"The service {record['name']} runs without the profiler. Deploy it with vllm_profile=true first.",
+            "bad_input",
+        )
+    return folder
+
+
+def workload(settings: Settings, record: dict[str, Any]) -> Args:
+    room = int(_flag(record, "max-model-len") or 0) if (_flag(record, "max-model-len") or "").isdigit() else 2**20
+    ours = {
+        "dataset-name": "random",
+        "random-input-len": min(_INPUT_TOKENS, room // 2),
+        "random-output-len": min(_OUTPUT_TOKENS, room // 4),
+        "ignore-eos": True,
+    }
+    return serve_args.merge(ours, settings.bench_args)
+
+
+def _entrance(service: Service, record: dict[str, Any]) -> list[str]:
+    runtime = record["runtime"]
+    if runtime["kind"] == "python":
+        return ["bash", service.path("proven", "launch.sh"), "exec"]
+    if runtime["kind"] == "container":
+        return ["docker", "exec", runtime["container"], "bash", f"{INSIDE}/releases/current/launch.sh", "exec"]
+    return [
+        "docker",
+        "exec",
+        runtime["container"],
+        "bash",
+        f"{runtime['folder']}/releases/{record['id']}/launch.sh",
+        "exec",
+    ]
+
+
+def script(settings: Settings, service: Service, record: dict[str, Any], traces_to: str | None) -> str:
+    target: Args = {
+        "base-url": url_for(_flag(record, "host") or record["listen"], int(_flag(record, "port") or record["port"])),
+        "model": record["model"]["path"],
+        "served-model-name": record["served_names"][0],
+        "trust-remote-code": "--trust-remote-code" in record["plan"]["argv"] or None,
+    }
+
+    def words(concurrency: int, **more: Any) -> list[str]:
+        # Another seed each time, or the prefix cache would answer.
+        own = {"num-prompts": max(8, _ROUNDS * concurrency), "seed": concurrency}
+        args = {**target, **own, **workload(settings, record), "max-concurrency": concurrency, **more}
+        return [word for group in serve_args.groups(args) for word in group]
+
+    return render(
+        "vllm_service",
+        "bench.sh",
+        entrance=_entrance(service, record),
+        figures=FIGURES,
+        runs={concurrency: words(concurrency) for concurrency in settings.bench_concurrency},
+        profiled=traces_to and words(1, **{"num-prompts": 2, "profile": True}),
+        traces=traces_to and traces_folder(record),
+        traces_to=traces_to,
+    )

@@ -1,0 +1,184 @@
+"""Plan nginx in front of replicas. Users' text reaches its configuration only through the escapes here."""
+
+from __future__ import annotations
+
+import ipaddress
+import json
+import re
+import urllib.parse
+from dataclasses import dataclass, field
+from typing import Any
+
+from ...module_utils._errors import AscendError
+from ...module_utils._proof.client import url_for
+from ...module_utils._service.units import OWNERSHIP_MARK
+from ...module_utils._text import listing
+from .release import digest
+from .rendering import render
+from .settings import Settings
+
+_STRING = r"\x22(?:[^\x22\x5c]++|\x5c.)*+\x22"
+# The value of "model" at the top of a JSON object. Group 2 steps over a nested value, whatever is in it.
+_MODEL_IN_JSON = (
+    rf"(?s)\A\s*+\{{(?:[^\x22{{\[]++|(?!\x22model\x22\s*+:){_STRING}|(?2))*+\x22model\x22\s*+:\s*+"
+    rf"\x22((?:[^\x22\x5c]++|\x5c.)*+)\x22(?(DEFINE)([{{\[](?:[^\x22{{}}\[\]]++|{_STRING}|(?2))*+[}}\]]))"
+)
+_MODEL_IN_FORM = r"(?s)\A--.*?name=\x22model\x22\x0d\x0a(?:[^\x0d]++\x0d\x0a)*+\x0d\x0a([^\x0d]*+)"
+
+
+@dataclass
+class Pool:
+    """The replicas of one model name."""
+
+    model: str
+    servers: list[str] = field(default_factory=list)
+    keys: list[str] | None = None  # that all of them take; None if none asks for any
+
+
+def literal(text: str) -> str:
+    """A regular expression for exactly this text, with no character that nginx or PCRE would read."""
+    return "".join(
+        chr(byte) if re.fullmatch(r"[A-Za-z0-9_-]", chr(byte)) else f"\\x{byte:02x}" for byte in text.encode()
+    )
+
+
+def quoted(text: str) -> str:
+    """nginx has no escape for a dollar sign, so the template defines a variable that holds one."""
+    return '"' + text.replace("\\", "\\\\").replace('"', '\\"').replace("$", "${dollar}") + '"'
+
+
+def _spellings(model: str) -> str:
+    """As it stands in a form, and in JSON as the usual encoders write it."""
+    in_json = [json.dumps(model, ensure_ascii=escaped)[1:-1] for escaped in (True, False)]
+    return "|".join(map(literal, dict.fromkeys([model, *in_json, *(each.replace("/", "\\/") for each in in_json)])))
+
+
+def pools_of(replicas: list[dict[str, Any]], gateway_host: str) -> list[Pool]:
+    """Each replica has its `host`, `url`, `served_names` and `keys`."""
+    pools: dict[str, Pool] = {}
+    for replica in replicas:
+        url = urllib.parse.urlsplit(replica["url"])
+        if url.hostname in ("127.0.0.1", "::1") and replica["host"] != gateway_host:
+            raise AscendError(
+                f"{replica['served_names'][0]} on {replica['host']} listens only on {url.hostname}, where the gateway "
+                "cannot reach it. Deploy it with vllm_listen=0.0.0.0 and vllm_api_key.",
+                "unreachable",
+            )
+        if not re.fullmatch(r"[\w.:\[\]-]+", url.netloc, re.ASCII):
+            raise AscendError(
+                f"{url.netloc!r} is no address for nginx. Set vllm_node_address for {replica['host']}.", "bad_input"
+            )
+        for model in replica["served_names"]:
+            pool = pools.setdefault(model, Pool(model))
+            pool.servers.append(url.netloc)
+            if replica["keys"]:
+                pool.keys = [key for key in replica["keys"] if pool.keys is None or key in pool.keys]
+            if pool.keys == []:
+                raise AscendError(
+                    f"The replicas of {model} have no vllm_api_key in common. Give them one.", "bad_input"
+                )
+    if not pools:
+        raise AscendError(
+            "The gateway has no deployed service to lead to. Run the deploy playbook first; in your own playbook, "
+            "the role vllm must have run on the replicas.",
+            "absent",
+        )
+    return sorted(pools.values(), key=lambda pool: pool.model)
+
+
+def port_of(settings: Settings) -> int:
+    return settings.gateway_port or (8443 if settings.gateway_certificate else 8080)
+
+
+def url_of(settings: Settings, address: str) -> str:
+    return url_for(address, port_of(settings)).replace("http", "https" if settings.gateway_certificate else "http", 1)
+
+
+def warnings(settings: Settings, pools: list[Pool]) -> list[str]:
+    if ipaddress.ip_address(settings.gateway_listen).is_loopback:
+        return []
+    unguarded = [pool.model for pool in pools if not (pool.keys or settings.gateway_key)]
+    found = [f"Anyone who reaches the gateway can use {listing(unguarded)}. Set vllm_gateway_key."] * bool(unguarded)
+    return found + ["The gateway has no TLS, so keys and prompts travel readable. Set vllm_gateway_certificate."] * (
+        not settings.gateway_certificate
+    )
+
+
+def _error(message: str, status: int) -> str:
+    return quoted(json.dumps({"error": {"message": message, "type": "gateway_error", "code": status}}))
+
+
+def order(settings: Settings, pools: list[Pool], found: dict[str, Any]) -> dict[str, Any]:
+    """`found` is what the host said of itself."""
+    if settings.gateway_certificate_key and not settings.gateway_certificate:
+        raise AscendError("vllm_gateway_certificate_key is set. Set vllm_gateway_certificate too.", "bad_input")
+    files = {
+        kind: found["files"][path]
+        for kind, path in (
+            ("certificate", settings.gateway_certificate),
+            ("key", settings.gateway_certificate_key or settings.gateway_certificate),
+        )
+        if path
+    }
+    # Links keep the user's paths out of the configuration, and their names change it when a file is renewed.
+    links = {kind: f"{kind}-{digest(each)}.pem" for kind, each in files.items()}
+    listing_keys = settings.gateway_key or (
+        [key for pool in pools for key in pool.keys or []] if all(pool.keys for pool in pools) else []
+    )
+    models = {
+        "object": "list",
+        "data": [{"id": pool.model, "object": "model", "created": 0, "owned_by": "vllm"} for pool in pools],
+    }
+    listen = url_of(settings, settings.gateway_listen).partition("://")[2]
+    unspecified = {"0.0.0.0": f"0.0.0.0:{port_of(settings)}", "::": f"[::]:{port_of(settings)} ipv6only=off"}
+    shared = {
+        "folder": found["folder"],
+        "mark": OWNERSHIP_MARK,
+        "listen": unspecified.get(settings.gateway_listen, listen),
+    }
+    config = render(
+        "vllm_gateway",
+        "nginx.conf",
+        **shared,
+        group=found["nobody"],
+        settings=settings,
+        links=links,
+        pools=[
+            {
+                "servers": pool.servers,
+                "spellings": _spellings(pool.model),
+                "authorization": quoted(f"Bearer {pool.keys[0]}" if pool.keys else ""),
+            }
+            for pool in pools
+        ],
+        servers=sorted({server for pool in pools for server in pool.servers}),
+        has_one_set=len({tuple(pool.servers) for pool in pools}) == 1,
+        model_patterns=[_MODEL_IN_JSON, _MODEL_IN_FORM],
+        keys="|".join(map(literal, listing_keys)),
+        models=quoted(json.dumps(models)),
+        errors={
+            401: _error("A valid API key is needed.", 401),
+            404: _error(
+                f"Name one of these in the request's model: {listing((pool.model for pool in pools), 'or')}.", 404
+            ),
+            413: _error(f"The request is larger than {settings.gateway_body_limit} bytes.", 413),
+            502: _error("No replica of this model answers.", 502),
+        },
+    )
+    return {
+        "unit": render("vllm_gateway", "gateway.service", **shared, nginx=found["nginx"]),
+        "file": {"name": "nginx.conf", "content": config},
+        "links": {links[kind]: each["path"] for kind, each in files.items()},
+        "validate": [found["nginx"], "-t", "-q", "-c"],
+        "port_variable": "vllm_gateway_port",
+        "url": url_of(settings, settings.gateway_listen),
+        "probes": [
+            {
+                "what": pool.model,
+                "path": "/tokenize",
+                "body": {"model": pool.model, "prompt": "Hello"},
+                "key": next(iter(settings.gateway_key or pool.keys or []), None),
+            }
+            for pool in pools
+        ],
+    }

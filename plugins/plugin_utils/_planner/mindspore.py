@@ -1,0 +1,115 @@
+"""vllm-mindspore in a container of its own."""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+from collections.abc import Callable
+from typing import Any
+
+from ...module_utils._errors import AscendError
+from ...module_utils._text import listing
+from .container import InContainer
+from .host_paths import MINDFORMERS_YAML
+from .images import Chooser
+from .knowledge import table
+from .notes import Notes
+from .release import digest
+from .rendering import render
+from .settings import ServiceSettings
+from .versions import Release, series
+
+_BUILT_REPOSITORY = "npuops.invalid/vllm-mindspore"
+
+
+def _checkout(settings: ServiceSettings) -> tuple[str, str]:
+    known, (url, ref) = table("mindspore"), settings.git_sources.get("vllm-mindspore", ("", ""))
+    version = settings.version or known["newest"]
+    return url or known["git"], ref or known["refs"].get(version, f"v{version}")
+
+
+def named_image(settings: ServiceSettings) -> str | None:
+    """The service's image, where no choice is left to the plan."""
+    if settings.image or settings.engine != "mindspore":
+        return settings.image
+    return (
+        f"{_BUILT_REPOSITORY}:{digest(_checkout(settings))}"
+        if settings.install == "source"
+        else table("mindspore")["image"]
+    )
+
+
+class InMindSporeContainer(InContainer):
+    _launch: dict[str, Any]
+
+    def __init__(self, settings: ServiceSettings, facts: dict[str, Any], notes: Notes) -> None:
+        super().__init__(settings, facts, notes)
+        self._form = {**self._form, **table("mindspore")["container"]}
+        self.sees_all_cards = True
+
+    def release(self, _can_run_model: Callable[[Release], bool]) -> Release:
+        settings, known, board = self._settings, table("mindspore"), self._facts["npus"]["form_factor"]
+        if board not in known["build_options"]:
+            titles = listing(table("form_factors")[each]["title"] for each in known["build_options"])
+            self._notes.doubt(
+                f"vllm-mindspore supports the {titles}, not the {self._form['title']}. Unset vllm_engine."
+            )
+        named = dataclasses.replace(settings, image=named_image(settings))
+        why = (
+            "set by vllm_image"
+            if settings.image
+            else f"vllm_engine is mindspore, and vllm_install is {settings.install}"
+        )
+        self._image = Chooser(named, self._facts, self._notes).take(named.image or "", why)
+        if not self._image.details and settings.install == "source":
+            self.build = self._build_order(known["build_options"].get(board, []))
+        elif not self._image.details:
+            self.pull = self._image.reference
+        version = ((self._image.details or {}).get("packages") or {}).get("vllm-mindspore") or settings.version
+        if self._image.details and not version:
+            self._notes.doubt(
+                f"{self._image.reference} has no vllm-mindspore. Set another vllm_image, or vllm_version."
+            )
+        self._launch = next(
+            each for each in known["launches"] if series(version or known["newest"]) >= series(each["since"])
+        )
+        if version:
+            self._review_yaml(Release(version, "mindspore"))
+        return Release(version, "mindspore")
+
+    def _build_order(self, options: list[str]) -> dict[str, Any]:
+        if "git" not in self._facts["toolchain"]["programs"]:
+            self._notes.blockers.append("A build from source needs git. Install it on the host.")
+        image, (url, ref) = self._image.reference, _checkout(self._settings)
+        folder = os.path.join(self._facts["store"]["home"], "builds", image.rpartition(":")[2])
+        script = render(
+            "vllm_container", "build_mindspore.sh", folder=folder, url=url, ref=ref, options=options, image=image
+        )
+        return {
+            "name": self._settings.name,
+            "title": f"the image of vllm-mindspore {ref}",
+            "key": folder,
+            "script": script,
+        }
+
+    def _review_yaml(self, release: Release) -> None:
+        env = self._settings.env
+        if (env.get(self._launch["backend_variable"], "MindFormers") or "").lower() != "mindformers":
+            return
+        if self._launch["needs_yaml"] and not env.get(MINDFORMERS_YAML):
+            message = f"{release} needs the model's YAML. Set {MINDFORMERS_YAML} in vllm_env to its path."
+            raise AscendError(message, "bad_input")
+        if env.get(MINDFORMERS_YAML) and not self._launch["needs_yaml"]:
+            raise AscendError(
+                f"{release} refuses to start with {MINDFORMERS_YAML}. Remove it from vllm_env.", "bad_input"
+            )
+
+    def command(self, model_path: str) -> list[str]:
+        return [*self._launch["command"], model_path]
+
+    def cores(self, indexes: list[int], devices: list[dict[str, Any]]) -> None:
+        """It has no CPU binding of vllm-ascend's kind."""
+
+    def environment(self) -> dict[str, str]:
+        self._notes.because(f"{self._launch['backend_variable']}=MindFormers", "the backend of its tutorials")
+        return {self._launch["backend_variable"]: "MindFormers"}

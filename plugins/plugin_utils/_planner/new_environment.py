@@ -1,0 +1,161 @@
+"""An environment that the collection makes. Its folder is named by its settings, so no upgrade edits one."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+from ...module_utils._errors import AscendError
+from ...module_utils._python_env import BUILT_MARK
+from . import bundle, driver, packages
+from .knowledge import table
+from .notes import Notes
+from .release import digest
+from .rendering import render
+from .settings import ServiceSettings
+from .versions import newest_final, numbers, order
+
+NEEDED_GIB = 15  # vLLM's own torch comes with CUDA's libraries, before vllm-ascend replaces it
+_IMPORTS = ["torch", "torch_npu", "vllm", "vllm_ascend"]
+
+
+class NewEnvironment:
+    def __init__(self, settings: ServiceSettings, facts: dict[str, Any], deployed_version: str | None) -> None:
+        self._settings, self._facts, self._toolchain = settings, facts, facts["toolchain"]
+        self._from_source = settings.install == "source"
+        cpu, ref = facts["host"]["architecture"], settings.git_sources.get("vllm-ascend", ("", ""))[1]
+        self._bundled = [each for each in bundle.of(settings).wheels if each["cpu"] == cpu]
+        newest_bundled = max(
+            (each["version"] for each in self._bundled), key=lambda each: order(each) or (), default=None
+        )
+        tagged = ref.lstrip("v") if order(ref) else None
+        self.version: str = settings.version or tagged or deployed_version or newest_bundled or newest_final()
+        self._packages = packages.Packages(settings, self.version, facts["npus"]["family"], cpu)
+        recipe = [
+            settings.install,
+            settings.python_base,
+            settings.git_sources,
+            settings.pip_wheels,
+            settings.pip_packages,
+        ]
+        self._folder = os.path.join(facts["store"]["home"], "envs", f"{self.version}-{digest(recipe)}")
+        self.prefix = os.path.join(self._folder, "env")
+
+    def prediction(self) -> dict[str, Any]:
+        """Enough to plan, and to refuse, before half an hour goes into the build."""
+        return {
+            "prefix": self.prefix,
+            "python": None,
+            "packages": {"vllm-ascend": self.version},
+            "has_command": True,
+            "libraries": [],
+            "compiler": None,
+            "custom_operators": [],
+            "git": {},
+            "toolkit": self._toolchain["toolkit"],
+            "atb": self._toolchain["atb"],
+        }
+
+    def order(self, notes: Notes) -> dict[str, Any]:
+        base = self._base()
+        self._review(notes)
+        wheels = next((each["folder"] for each in self._bundled_wheels() if each["python"] == base.get("python")), None)
+        return {
+            "name": self._settings.name,
+            "title": f"the environment for vllm-ascend {self.version}",
+            "key": self._folder,
+            "script": self._script(base),
+            "bundled_wheels": wheels,
+        }
+
+    def _bundled_wheels(self) -> list[dict[str, Any]]:
+        found = [each for each in self._bundled if each["version"] == self.version]
+        if self._settings.bundle and not found:
+            raise bundle.of(self._settings).lacks(f"wheels of vllm-ascend {self.version} for {self._packages.cpu}")
+        return found
+
+    def _base(self) -> dict[str, Any]:
+        """A build from source prefers conda, for its compilers."""
+        named, (lowest, highest) = self._settings.python_base, self._packages.stack["python"]
+        bundled = [each["python"] for each in self._bundled_wheels()]
+        candidates = list(filter(None, [self._toolchain["named"][named]] if named else self._toolchain["found"]))
+
+        def suits(base: dict[str, Any]) -> bool:
+            if base["kind"] == "conda":
+                return not bundled
+            in_range = numbers(lowest) <= numbers(base["python"]) <= numbers(highest)
+            return in_range and base["has_pip"] and base["python"] in (bundled or [base["python"]])
+
+        suitable = sorted(filter(suits, candidates), key=lambda base: (base["kind"] == "conda") != self._from_source)
+        if suitable:
+            return suitable[0]
+        seen = [
+            f"{each['path']} is Python {each['python']}" + " without venv" * (not each["has_pip"])
+            for each in candidates
+            if each["kind"] == "venv"
+        ]
+        needed = (
+            f"Python {bundled[0]}, which the bundle's wheels are for"
+            if bundled
+            else f"conda, or Python {lowest} to {highest}"
+        )
+        found = "; ".join(seen) or (f"{named} does not run" if named else "the host has none")
+        raise AscendError(
+            f"An environment for vllm-ascend {self.version} needs {needed}, but {found}. "
+            "Install one (on Ubuntu with its -venv package), or give its path in vllm_python_base.",
+            "not_found",
+        )
+
+    def _review(self, notes: Notes) -> None:
+        settings, facts, family = self._settings, self._facts, self._packages.family
+        if self._from_source:
+            lacking = [name for name in ("git", "gcc", "g++") if name not in self._toolchain["programs"]]
+            notes.blockers += [f"A build from source needs {name}. Install it on the host." for name in lacking]
+        elif family != table("building")["wheels_are_for"] and not (settings.pip_wheels or settings.pip_indexes):
+            notes.doubt(
+                f"The published vllm-ascend wheels have no operators for the {family} family. "
+                "Set vllm_install=source, or name your own in vllm_pip_wheels or vllm_pip_indexes."
+            )
+        if settings.pip_wheels and not facts["paths"][settings.pip_wheels]:
+            notes.blockers.append(f"vllm_pip_wheels is {settings.pip_wheels}, which is not on the host. Copy it there.")
+        free = facts["host"]["free_bytes"] / 2**30
+        if free < NEEDED_GIB and not settings.force:
+            notes.blockers.append(
+                f"Too little disk: {facts['store']['home']} has {free:.1f} GiB free, and an environment takes up to "
+                f"{NEEDED_GIB}. Free some, or set vllm_force=true to try anyway."
+            )
+
+    def _checkouts(self) -> dict[str, tuple[str, str]]:
+        refs = {"vllm": self._packages.stack["vllm"], "vllm-ascend": self.version}
+        given = {name: self._settings.git_sources.get(name, ("", "")) for name in refs}
+        return {
+            name: (url or table("building")["git"][name], ref or f"v{refs[name]}") for name, (url, ref) in given.items()
+        }
+
+    def _script(self, base: dict[str, Any]) -> str:
+        settings, chosen, building = self._settings, self._packages, table("building")
+        compilers = building["conda_compilers"].get(chosen.cpu, []) if self._from_source else []
+        is_offline = bool(settings.bundle or settings.pip_wheels) and not (self._from_source or settings.pip_indexes)
+        pinned = {*map(packages.name_of, chosen.source_pins()), *["triton", "triton-ascend"] * chosen.refuses_triton}
+        return render(
+            "vllm_python",
+            "build.sh",
+            folder=self._folder,
+            mark=BUILT_MARK,
+            base=base,
+            conda_packages=[f"python={building['conda_python']}", "pip", *compilers],
+            setup_scripts=[each for each in (self._toolchain["toolkit"], self._toolchain["atb"]) if each],
+            driver_libraries=":".join(driver.libraries(self._facts["host"]["driver_dir"])),
+            wheels_folder=settings.pip_wheels and (self._facts["paths"][settings.pip_wheels] or {}).get("path"),
+            is_offline=is_offline,
+            extra_indexes=[] if is_offline or settings.pip_indexes else chosen.extra_indexes(),
+            wheels={} if self._from_source else chosen.wheels(),
+            checkouts=self._checkouts() if self._from_source else {},
+            pins=chosen.source_pins(),
+            pinned="|".join(sorted(pinned)).replace("-", "[-_]"),
+            hub_client=packages.HUB_CLIENT,
+            soc_version=table("chips")[chosen.family]["soc_version"],
+            triton=chosen.triton,
+            refuses_triton=chosen.refuses_triton,
+            imports=_IMPORTS + ["vllm_ascend.vllm_ascend_C"] * self._from_source,
+        )

@@ -1,0 +1,73 @@
+"""What pip installs for a release of vllm-ascend, and from where."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from .knowledge import table
+from .settings import ServiceSettings
+from .versions import Release, newest_final, series, stack_of
+
+HUB_CLIENT = "modelscope"  # the images have it, and vLLM brings Hugging Face's
+
+
+def name_of(requirement: str) -> str:
+    return re.sub(r"[_.]", "-", re.split(r"[^\w.-]", requirement)[0].lower())
+
+
+@dataclass(frozen=True)
+class Packages:
+    settings: ServiceSettings
+    version: str
+    family: str
+    cpu: str
+
+    @property
+    def stack(self) -> dict[str, Any]:
+        """A release that the table lacks is taken to go with the vLLM of its own number."""
+        guess = {"vllm": ".".join(map(str, series(self.version))), "triton": None}
+        return stack_of(self.version) or {**table("releases")[newest_final()], **guess}
+
+    @property
+    def refuses_triton(self) -> bool:
+        return "triton" in table("chips")[self.family].get("refused_packages", [])
+
+    @property
+    def triton(self) -> str | None:
+        """It has the folder of the plain triton that other packages bring, so it goes in last."""
+        users = [each for each in self.settings.pip_packages if name_of(each) == "triton-ascend"]
+        ours = [f"triton-ascend=={self.stack['triton']}"] if self.stack["triton"] else []
+        return None if self.refuses_triton else next(iter(users + ours), None)
+
+    def wheels(self) -> dict[str, list[str]]:
+        """Each in a run of pip of its own: vllm-ascend replaces the torch that vLLM asks for."""
+        runs = {
+            "vllm": [f"vllm=={self.stack['vllm']}"],
+            "vllm-ascend": [f"vllm-ascend=={self.version}", HUB_CLIENT],
+            "pins": self.settings.pip_packages,
+        }
+        return {name: requirements for name, requirements in runs.items() if requirements}
+
+    def source_pins(self) -> list[str]:
+        overruled = set(map(name_of, self.settings.pip_packages))
+        ours = [
+            each["requirement"] for each in table("building")["source_pins"] if Release(self.version).is_within(each)
+        ]
+        return [each for each in ours if name_of(each) not in overruled] + self.settings.pip_packages
+
+    def extra_indexes(self) -> list[str]:
+        return [
+            each["url"]
+            for each in table("building")["extra_indexes"]
+            if each.get("cpu", self.cpu) == self.cpu and not Release(self.version).is_before(each.get("since"))
+        ]
+
+
+def secret_variables(settings: ServiceSettings) -> dict[str, str]:
+    """An index's or a proxy's URL may have a password, so they reach pip and git through the environment."""
+    variables = dict.fromkeys(("http_proxy", "https_proxy"), settings.hub_proxy) if settings.hub_proxy else {}
+    if settings.pip_indexes:
+        variables.update(PIP_INDEX_URL=settings.pip_indexes[0], PIP_EXTRA_INDEX_URL=" ".join(settings.pip_indexes[1:]))
+    return variables

@@ -1,0 +1,105 @@
+"""Plan a working container that has the cards and the driver, and no service."""
+
+from __future__ import annotations
+
+import dataclasses
+from typing import Any
+
+from ...module_utils._docker import SHELL_LABEL
+from ...module_utils._errors import AscendError
+from ...module_utils._npu import occupancy
+from . import environment, readiness, runtimes
+from .cards import Cards
+from .container import InContainer, model_mounts
+from .needs import Needs
+from .notes import Notes
+from .release import digest
+from .settings import ServiceSettings, Settings
+
+DEFAULT_NAME = "npu-shell"
+
+
+def settings_for(settings: Settings) -> Settings:
+    """The inventory may go on to serve in this container, so its runtime does not count. No weights are fetched."""
+    if len(settings.services) != 1:
+        raise AscendError("A shell takes the image and mounts of one service. Name that in vllm_name.", "bad_input")
+    service = dataclasses.replace(settings.services[0], runtime="container", python_env=None, model_source="none")
+    return dataclasses.replace(settings, services=[service])
+
+
+def plan(settings: Settings, facts: dict[str, Any]) -> dict[str, Any]:
+    (service,) = settings.services
+    runtimes.require_consistent(service, settings)
+    if "error" in facts["docker"]:
+        raise AscendError(facts["docker"]["error"], facts["docker"]["cause"])
+    name, needs, notes = service.container_name or DEFAULT_NAME, Needs(facts), Notes(service.force)
+    existing = next((each for each in facts["docker"]["containers"] if each["name"] == name), None)
+    if existing and not existing["shell"]:
+        raise AscendError(
+            f"The container {name} is not this collection's. Set another vllm_container_name.", "not_yours"
+        )
+    asked = digest(
+        [service.devices, service.image, service.version, service.env, str(service.mounts), service.docker_args.words]
+    )
+    order: dict[str, Any] = {"name": name, "operation": _operation(service.state, existing)}
+    if order["operation"] == "create":
+        readiness.require_chips(settings, facts)
+        order.update(_creation(service, facts, name, f"{SHELL_LABEL}={asked}", needs, notes))
+    elif existing and service.state == "started":
+        order["devices"] = [
+            each["index"] for each in facts["npus"].get("devices", []) if occupancy.maps(existing, each)
+        ]
+        if existing["shell"] != asked:
+            notes.warnings.append(
+                f"The container {name} was made with other settings, and stays as it is, since it may hold your work. "
+                "vllm_state=absent deletes it."
+            )
+    return {"blockers": notes.blockers, "warnings": notes.warnings, **needs.listed(), "order": order}
+
+
+def _operation(state: str, existing: dict[str, Any] | None) -> str | None:
+    if not existing:
+        return "create" if state == "started" else None
+    if state == "absent":
+        return "remove"
+    return {("started", False): "start", ("stopped", True): "stop"}.get((state, existing["running"]))
+
+
+def _creation(
+    service: ServiceSettings, facts: dict[str, Any], name: str, label: str, needs: Needs, notes: Notes
+) -> dict[str, Any]:
+    chosen = _cards(service, facts)
+    runtime = runtimes.runtime_for(service, facts, notes)
+    assert isinstance(runtime, InContainer)
+    runtime.release(lambda _release: True)
+    needs.add_engine(service, runtime)
+    found = facts["models"].get(service.name, {})
+    if "error" in found:
+        notes.warnings.append(f"The model is not mounted. {found['error']}")
+    container = runtime.container(
+        name, chosen, [each for files in found.get("variants", []) for each in model_mounts(files)]
+    )
+    env = {key: value for key, value in service.env.items() if value is not None}
+    if runtime.sees_all_cards:
+        env[environment.VISIBLE] = environment.positions(service, facts["npus"]["devices"], chosen)
+    if service.secret_env:
+        notes.warnings.append("Secret variables are left out of a shell, since `docker inspect` would show them.")
+    arguments = ["--interactive", "--tty", *(f"--device={node}" for node in container.card_nodes)]
+    arguments += [f"--env={key}={value}" for key, value in env.items()]
+    arguments += [word for option in container.options(label, service.port) for word in option]
+    return {
+        "arguments": [*arguments, container.image.reference, "bash"],
+        "devices": [each["index"] for each in chosen],
+        "npu_smi": facts["npus"]["npu_smi"],
+    }
+
+
+def _cards(service: ServiceSettings, facts: dict[str, Any]) -> list[dict[str, Any]]:
+    cards = Cards.seen_by("", facts, facts["claims"], [], share=False)
+    occupancy.require_known(service.devices or [], list(cards.devices.values()), "vllm_devices")
+    indexes = service.devices or []
+    if not indexes or (service.on_busy == "select" and not set(indexes) <= set(cards.free)):
+        indexes = cards.pick(cards.free, len(indexes) or 1)
+    if not indexes or not set(indexes) <= set(cards.free):
+        raise AscendError(f"{cards.describe(service.devices)} Name free cards in vllm_devices.", "busy")
+    return [cards.devices[index] for index in indexes]

@@ -1,0 +1,14 @@
+---
+- name: Check the settings and the replicas, and look for nginx
+  npuops.ascend._gateway:
+    only_look: true
+  become: true
+  register: __vllm_gateway
+
+- name: Install nginx
+  ansible.builtin.include_tasks: install.yml
+  when: __vllm_gateway.needs_nginx
+
+- name: Configure the gateway, and ask each model through it
+  npuops.ascend._gateway:
+  become: true
