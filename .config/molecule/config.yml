@@ -31,4 +31,4 @@ verifier:
     tb: short
     durations: "5"
 scenario:
-  test_sequence: [destroy, create, converge, idempotence, verify, destroy]
+  test_sequence: [create, converge, idempotence, verify, destroy]

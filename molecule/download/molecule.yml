@@ -4,4 +4,4 @@ ansible:
   playbooks:
     prepare: prepare.yml
 scenario:
-  test_sequence: [destroy, create, prepare, converge, idempotence, verify, destroy]
+  test_sequence: [create, prepare, converge, idempotence, verify, destroy]

@@ -4,4 +4,4 @@ ansible:
   playbooks:
     prepare: ../shared/make_env.yml
 scenario:
-  test_sequence: [destroy, create, prepare, converge, idempotence, verify, destroy]
+  test_sequence: [create, prepare, converge, idempotence, verify, destroy]

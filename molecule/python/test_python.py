@@ -44,3 +44,33 @@ def test_a_missing_nnal_is_named(atlas, play):
         assert "NNAL is missing" in play.fails("deploy").text
     finally:
         atlas.run("mv /root/nnal /usr/local/Ascend")
+
+
+def test_an_environment_is_made_by_pip_and_an_upgrade_gets_another(atlas, play):
+    made = {
+        "python_env": None,
+        "python_base": "/opt/python/bin/python3.11",
+        "pip_indexes": "file:///srv/packages/simple",
+    }
+    play.ok("deploy", **made, version="0.18.0")
+    old = atlas.record()["runtime"]
+    assert old["packages"] == {"vllm": "0.18.0", "vllm-ascend": "0.18.0", "torch": "2.9.0", "torch-npu": "2.9.0"}
+    assert play.ok("deploy", **made).changed == 0
+
+    listing = f"find {old['prefix']} -type f ! -name '*.pyc' -printf '%p %T@\\n' | sort | md5sum"
+    before, wheels = (
+        atlas.run(listing),
+        {**made, "pip_indexes": None, "pip_wheels": "/srv/my wheels", "version": "0.23.0"},
+    )
+    atlas.run("cp -r /srv/packages/wheels '/srv/my wheels'; rm '/srv/my wheels'/torch_npu-2.10*")
+    text = play.fails("deploy", **wheels).text
+    assert "failed while installing vllm-ascend" in text
+    assert "copy its wheel to the folder in vllm_pip_wheels" in text
+    assert (atlas.answers(), atlas.starts()) == (True, 1)
+
+    atlas.run("cp /srv/packages/wheels/torch_npu-2.10* '/srv/my wheels'")
+    play.ok("deploy", **wheels)
+    new = atlas.record()["runtime"]
+    assert new["packages"]["vllm-ascend"] == "0.23.0"
+    assert atlas.run(f"grep -c '^=== installing vllm$' {new['prefix']}/../build.log") == "1"
+    assert atlas.run(listing) == before

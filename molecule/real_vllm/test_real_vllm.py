@@ -1,4 +1,6 @@
+import json
 import re
+import tarfile
 
 import pytest
 from ansible_collections.npuops.ascend.plugins.module_utils._service.watchdog import METRICS_PATH, read_metrics
@@ -37,6 +39,18 @@ def test_the_watchdog_reads_the_real_metrics(deployed):
     (samples,) = read_metrics(deployed.http(METRICS_PATH, key=KEY)[1]).values()
     assert samples["generation_tokens_total"] > 0
     assert {"num_requests_running", "prompt_tokens_total", "kv_cache_usage_perc"} <= set(samples)
+
+
+def test_the_benchmark_writes_its_page_and_brings_a_trace_back(play, tmp_path):
+    small = "--random-input-len 16 --random-output-len 4"
+    run = play.ok("bench", "-vvv", bench_concurrency="1, 4", bench_args=small, report_dir=str(tmp_path))
+    assert KEY not in run.output
+    points = json.loads(next(tmp_path.glob("bench/*.json")).read_text())["points"]
+    assert [(each["concurrency"], each["completed"]) for each in points] == [(1, 8), (4, 16)]
+    assert all(each["output_throughput"] > 0 and each["median_tpot_ms"] > 0 for each in points)
+    assert (tmp_path / "bench/index.html").read_text().count("<circle") == 4
+    with tarfile.open(next(tmp_path.glob("bench/*-traces.tar.gz"))) as traces:
+        assert any(".pt.trace.json" in name for name in traces.getnames())
 
 
 def test_it_comes_back_after_the_engine_is_killed(deployed):

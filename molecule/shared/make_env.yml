@@ -8,3 +8,8 @@
       ansible.builtin.command:
         argv: [make-env, /opt/my env]
         creates: /opt/my env
+
+    - name: Make stand-in wheels and repositories
+      ansible.builtin.command:
+        argv: [make-packages, /srv/packages]
+        creates: /srv/packages

@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import contextlib
 import functools
+import gc
 import json
 import time
 from collections.abc import Mapping, Sequence
@@ -46,6 +47,7 @@ class Action(ActionBase):
     _supports_check_mode = True
 
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        gc.freeze()  # in this task's fork, the collector would copy and scan all of Ansible's memory, again and again
         result = super().run(tmp, task_vars)
         self.task_vars = task_vars or {}
         self.host = str(self.task_vars["inventory_hostname"])
@@ -135,9 +137,11 @@ class Action(ActionBase):
 
     def probe(self, targets: list[dict[str, Any]], keys: dict[str, str]) -> list[dict[str, Any]]:
         """`keys` serve where the host has none for the target."""
-        return (
-            self.call("_probe", targets=targets, secrets=encode(json.dumps(keys).encode()))["proofs"] if targets else []
-        )
+        if not targets:
+            return []
+        return self.call(
+            "_host", step="probe", request={"targets": targets}, secrets=encode(json.dumps(keys).encode())
+        )["proofs"]
 
     def follow(self, tickets: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
         """Show the progress of work on the host until all of it has ended."""
@@ -160,7 +164,8 @@ class Action(ActionBase):
             pending = [ticket for ticket in latest.values() if not ticket.get("done")]
             if not pending:
                 return list(latest.values())
-            latest.update({each["name"]: each for each in self.call_patiently("_operate", tickets=pending)["tickets"]})
+            reported = self.call_patiently("_host", step="operate", request={"tickets": pending})["tickets"]
+            latest.update({each["name"]: each for each in reported})
 
     def run_job(self, key: str, script: str, variables: dict[str, str], label: str) -> dict[str, Any]:
         """Run a script to its end on the host, showing its `step: ` lines. `variables` may be secret."""

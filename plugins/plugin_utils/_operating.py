@@ -22,8 +22,8 @@ class Operator(Action):
         extras = {}
         if settings:
             secrets = {each.name: {"keys": each.api_key, "secret_env": each.secret_env} for each in settings.services}
-            extras = {"secrets": encode(json.dumps(secrets).encode()), "supervisor": encode(_archive.supervisor())}
-        return self.call("_operate", orders=orders, **extras)["tickets"]
+            extras = {"secrets": encode(json.dumps(secrets).encode()), "archive": encode(_archive.supervisor())}
+        return self.call("_host", step="operate", request={"orders": orders}, **extras)["tickets"]
 
     def remove(self, names: list[str]) -> list[dict[str, Any]]:
         """A process that outlives the stop is reported, and does not keep the files."""

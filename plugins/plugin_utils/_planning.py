@@ -34,7 +34,7 @@ def look(
     salt = secrets.token_hex(16)
     wishes = {**host_plan.wishes(settings, salt, with_models, with_engines), **more}
     archive = encode(_archive.supervisor()) if wishes["guests"] else None
-    return {**action.call("_survey", wishes=wishes, archive=archive)["facts"], "salt": salt}
+    return {**action.call("_host", step="survey", request=wishes, archive=archive)["facts"], "salt": salt}
 
 
 def plan_from(

@@ -76,6 +76,7 @@ class Board:
             "release_seconds": 0.3,
             "lists_the_dead": False,
             "error": None,
+            "links": {},
         }
 
     def host_files(self, system: str) -> dict[str, str]:

@@ -12,13 +12,14 @@ import shlex
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, TypeVar
 
 import docker
 from docker.models.containers import Container
 
 from . import images, machine, real_vllm
-from .boards import BOARDS
+from .boards import BOARDS, DRIVER
 from .machine import ID, STATE, LabError, step
 
 KEY = STATE / "ssh_key"
@@ -33,6 +34,7 @@ class Spec:
     system: str = "ubuntu"
     real_models: tuple[str, ...] = ()  # with any, the host gets real vLLM too
     hub_clients: bool = False
+    old_python: bool = False  # the machine's Python 3.7, if it has one, at /opt/python3.7
 
     @property
     def image(self) -> str:
@@ -41,11 +43,12 @@ class Spec:
 
 
 def eventually(check: Callable[[], _Result], seconds: float = 30, what: str = "") -> _Result:
-    deadline = time.monotonic() + seconds
+    began = time.monotonic()
     while not (result := check()):
-        if time.monotonic() > deadline:
+        waited = time.monotonic() - began
+        if waited > seconds:
             raise LabError(f"Still not so after {seconds} s: {what or check}")
-        time.sleep(0.1)
+        time.sleep(min(0.15 + waited / 8, 2))  # each look starts a process in a host
     return result
 
 
@@ -185,6 +188,8 @@ def _boot_one(
     binds = {STATE / "images": "/opt/lab/images"}
     if spec.real_models:
         binds |= {real_vllm.PACKAGES: images.REAL_PACKAGES, real_vllm.HUB_CACHE: "/home/ops/.cache/huggingface/hub"}
+    if spec.old_python and machine.python("3.7"):
+        binds[Path(machine.python("3.7") or "").resolve().parents[1]] = "/opt/python3.7"
     # Not --privileged, which fails on machines that lack CAP_SYS_RESOURCE themselves.
     host_config = client.api.create_host_config(
         cap_add=["ALL"],
@@ -216,9 +221,12 @@ def _boot_one(
     host = Host(client.containers.get(created["Id"]))
     board = BOARDS[spec.form]
     npu_smi = (images.HERE / "host/npu_smi.py").read_text()
+    hccn_tool = (images.HERE / "host/hccn_tool.py").read_text()
     key = KEY.with_suffix(".pub").read_text()
     keys = {f"{home}/.ssh/authorized_keys": key for home in ("/root", "/home/ops", "/home/mlops")}
-    host.write({**board.host_files(spec.system), board.npu_smi: npu_smi, **keys})
+    host.write(
+        {**board.host_files(spec.system), board.npu_smi: npu_smi, f"{DRIVER}/tools/hccn_tool": hccn_tool, **keys}
+    )
     host.container.start()
     host.wait_for_boot()
     host.run("systemctl enable --now ascend-driver; chown ops /home/ops/.cache 2>/dev/null || true")

@@ -20,8 +20,9 @@ RELEASE = "0.23.0"
 REAL_IMAGE = "npuops-lab/vllm-cpu:latest"
 REAL_PACKAGES = "/opt/real-vllm"
 _HOST_PACKAGES = """systemd systemd-sysv dbus libpam-systemd dbus-user-session openssh-server python3 docker.io
-docker-cli docker-registry iptables iproute2 procps psmisc sudo curl git git-lfs"""
-_ENGINE_PACKAGES = "python3 libnuma1 libgomp1 libjemalloc2"
+docker-cli docker-registry iptables iproute2 procps psmisc sudo curl openssl git git-lfs"""
+_INSTALLABLE = "nginx prometheus"  # in a repository on the host, which has no route out
+_ENGINE_PACKAGES = "python3 python3-venv libnuma1 libgomp1 libjemalloc2"
 # A host must leave the kernel that it shares alone.
 _MASKED = "systemd-sysctl systemd-binfmt systemd-modules-load getty@ console-getty getty-static"
 _HOST_SETUP = f"""
@@ -30,7 +31,17 @@ systemctl disable docker-registry.service
 useradd --create-home --shell /bin/bash ops && useradd --create-home --shell /bin/bash mlops
 echo 'ops ALL=(ALL) NOPASSWD: ALL' > /etc/sudoers.d/ops
 echo 'Defaults !fqdn' >> /etc/sudoers.d/ops
+mkdir -p /opt/lab/apt/partial && cd /opt/lab/apt
+apt-get install --yes --download-only --no-install-recommends -o Dir::Cache::archives=/opt/lab/apt {_INSTALLABLE}
+for deb in *.deb; do
+  name=$(dpkg-deb -f "$deb" Package).deb && mv "$deb" "$name" && dpkg-deb -f "$name"
+  echo "Filename: ./$name"; echo "Size: $(stat -c %s "$name")"; echo "SHA256: $(sha256sum < "$name" | cut -c-64)"; echo
+done > Packages
 """
+# Each host loads the engine's image, so what no engine needs is left out.
+_ENGINE_SETUP = (
+    "cd /usr && rm -rf share/doc share/man share/locale share/info share/zoneinfo lib/*/perl-base lib/*/gconv"
+)
 _SET_ENV = ("/usr/local/Ascend/ascend-toolkit/set_env.sh", "/usr/local/Ascend/nnal/atb/set_env.sh")
 REAL_ENVIRONMENT = (
     f"LAB_REAL_VLLM={REAL_PACKAGES} VLLM_CPU_KVCACHE_SPACE=1 VLLM_CPU_OMP_THREADS_BIND=nobind TORCHDYNAMO_DISABLE=1 "
@@ -83,10 +94,13 @@ def host(client: docker.DockerClient) -> str:
         "hold_card.py": "/usr/local/bin/hold-card",
         "hub.py": "/opt/lab/hub.py",
         "make-env": "/usr/local/bin/make-env",
+        "make_packages.py": "/usr/local/bin/make-packages",
+        "conda": "/opt/lab/conda",
         "make_model.py": "/usr/local/bin/make-model",
         "ascend-driver.service": "/etc/systemd/system/ascend-driver.service",
     }
     files = {target: (HERE / "host" / name).read_bytes() for name, target in places.items()}
+    files["/etc/apt/sources.list"] = b"deb [trusted=yes] file:/opt/lab/apt ./\n"
     base = _debian(client, "trixie", _HOST_PACKAGES, _HOST_SETUP)
     return _layer(client, "host", base, files, 'ENV container=docker\nSTOPSIGNAL SIGRTMIN+3\nCMD ["/opt/lab/entry.sh"]')
 
@@ -102,23 +116,28 @@ def engine_files() -> dict[str, str | bytes]:
 
 
 def stand_in(client: docker.DockerClient, board: Board) -> str:
-    metadata = f"Metadata-Version: 2.1\nName: vllm_ascend\nVersion: {RELEASE}\n"
+    stack = {"vllm_ascend": RELEASE, "vllm": f"{RELEASE}+empty", "torch": "2.10.0", "torch_npu": "2.10.0.post4"}
     files = {
         **engine_files(),
-        f"/usr/lib/python3/dist-packages/vllm_ascend-{RELEASE}.dist-info/METADATA": metadata,
+        **{
+            f"/usr/lib/python3/dist-packages/{name}.dist-info/METADATA": f"Name: {name}\nVersion: {version}\n"
+            for name, version in stack.items()
+        },
         "/usr/local/bin/entrypoint.sh": (HERE / "engine/entrypoint.sh").read_bytes(),
     }
     sourcing = " && ".join(f"source {script}" for script in _SET_ENV)
     entrypoint = f'["/bin/bash", "-c", "{sourcing} && exec \\"$@\\"", "--"]'
     entrypoint = '["/usr/local/bin/entrypoint.sh"]' if board.layout == "310p" else entrypoint
     settings = f'ENV SOC_VERSION={board.soc}\nENTRYPOINT {entrypoint}\nCMD ["/bin/bash"]'
-    return _layer(client, "stand-in", _debian(client, "bookworm", _ENGINE_PACKAGES), files, settings)
+    return _layer(client, "stand-in", _debian(client, "bookworm", _ENGINE_PACKAGES, _ENGINE_SETUP), files, settings)
 
 
 def real(client: docker.DockerClient) -> str:
     """Like the makers' own images, it has `vllm serve` for an entrypoint."""
     settings = f'ENV {REAL_ENVIRONMENT}\nENTRYPOINT ["vllm", "serve"]'
-    return _layer(client, "real", _debian(client, "bookworm", _ENGINE_PACKAGES), engine_files(), settings)
+    return _layer(
+        client, "real", _debian(client, "bookworm", _ENGINE_PACKAGES, _ENGINE_SETUP), engine_files(), settings
+    )
 
 
 def with_hub_clients(client: docker.DockerClient, base: str) -> str:

@@ -68,6 +68,14 @@ def tool(name: str) -> str:
     return str(Path(sys.executable).with_name(name))
 
 
+def python(version: str) -> str | None:
+    """That version's interpreter, from pyenv or the system."""
+    installed = sorted(
+        Path(os.environ.get("PYENV_ROOT", "~/.pyenv")).expanduser().glob(f"versions/{version}.*/bin/python3")
+    )
+    return next(map(str, installed), None) or shutil.which(f"python{version}", path="/usr/local/bin:/usr/bin")
+
+
 def require(program: str, *packages: str) -> str:
     def find() -> str | None:
         return shutil.which(program, path=f"{os.environ['PATH']}:/usr/sbin:/sbin")

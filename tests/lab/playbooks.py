@@ -7,6 +7,7 @@ import os
 import re
 import subprocess
 import tempfile
+import termios
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +15,7 @@ from typing import Any
 
 import pexpect
 
+from .hosts import eventually
 from .machine import ROOT, tool
 
 # How old and new ansible-core report an exception, as opposed to a refusal.
@@ -107,8 +109,8 @@ class Playbooks:
         child = pexpect.spawn(program, arguments, cwd=str(ROOT), env=self.environment(), encoding="utf-8", timeout=120)
         child.expect_exact(question)
         shown = f"{child.before}{question}"
-        child.waitnoecho()
-        time.sleep(0.3)  # Ansible empties the input after it has turned the echo off
+        eventually(lambda: not termios.tcgetattr(child.child_fd)[3] & termios.ICANON, what="Ansible reading keys")
+        time.sleep(0.3)  # it empties the input after that
         child.send(answer + "\r")
         child.expect(pexpect.EOF)
         child.close()

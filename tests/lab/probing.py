@@ -28,7 +28,7 @@ class Watched(Host):
     def reset(self) -> None:
         with self.editing_board() as board:
             fresh = BOARDS[board["form"]].description()
-            board.update({key: fresh[key] for key in ("chips", "error", "release_seconds", "lists_the_dead")})
+            board.update({key: fresh[key] for key in ("chips", "error", "release_seconds", "lists_the_dead", "links")})
         self.run(_RESET)
 
     def inspect(self, service: str = "default") -> dict[str, Any]:
@@ -60,6 +60,9 @@ class Watched(Host):
     def last_exit(self) -> float:
         """When a stand-in last failed to start."""
         return float(self.journal().rpartition("exiting at ")[2].split()[0])
+
+    def record(self, service: str = "default") -> dict[str, Any]:
+        return json.loads(self.run(f"cat {SERVICES}/{service}/proven/record.json"))
 
     def proven(self, service: str = "default") -> str:
         return self.attempt(f"readlink {SERVICES}/{service}/proven")[1]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import concurrent.futures
 import time
 from typing import Any
 
@@ -11,6 +12,11 @@ from .._text import redact
 from . import checks
 from .client import Client, url_for
 from .diagnosis import explain
+
+
+def prove_all(store: Store, targets: list[dict[str, Any]], keys: dict[str, str]) -> list[dict[str, Any]]:
+    with concurrent.futures.ThreadPoolExecutor(16) as pool:
+        return list(pool.map(lambda target: prove_target(store, target, keys.get(target["name"])), targets))
 
 
 def prove_target(store: Store, target: dict[str, Any], key: str | None) -> dict[str, Any]:

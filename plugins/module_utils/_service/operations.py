@@ -20,7 +20,7 @@ from .._text import listing
 from . import gate
 from .engine import client_for
 from .runtimes import drop_unused_tags, end_orphans, runtime_of
-from .store import RUNNING_PHASES, Record, Service, is_worker
+from .store import RUNNING_PHASES, Record, Service, Store, is_worker
 from .units import unit_of
 
 KILL_GRACE = 15
@@ -216,7 +216,7 @@ def _rollback_warnings(service: Service, record: Record) -> list[str]:
     return [f"If the new release fails, there may be nothing to roll back to. Release {proven['id']}: {lacking}."]
 
 
-OPERATIONS = {
+_OPERATIONS = {
     "deploy": deploy,
     "refresh": refresh,
     "start": start,
@@ -224,3 +224,15 @@ OPERATIONS = {
     "stop": stop,
     "remove": remove,
 }
+
+
+def carry_out(store: Store, order: dict[str, Any]) -> dict[str, Any]:
+    """Returns the order's ticket."""
+    try:
+        return {
+            "name": order["name"],
+            "changed": True,
+            **_OPERATIONS[order["operation"]](store.service(order["name"]), order),
+        }
+    except AscendError as error:
+        return {"name": order["name"], "changed": False, "failure": str(error), "cause": error.cause}

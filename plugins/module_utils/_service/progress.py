@@ -5,8 +5,7 @@ from __future__ import annotations
 import time
 from typing import Any, Callable
 
-from .store import TRIAL_GRACE, Service, Store
-from .trial import INTERRUPTED
+from .store import INTERRUPTED, TRIAL_GRACE, Service, Store
 from .units import unit_of
 
 SLICE = 10

@@ -24,6 +24,9 @@ FORMAT = 1
 TRIAL_GRACE = 15
 _MARK = ".npuops"
 TRIAL_ENV = "trial-env.sh"
+INTERRUPTED = (
+    "The deploy was interrupted on the host (a reboot, or the unit was stopped) before the release was proven."
+)
 RUNNING_PHASES = ("starting", "serving", "stalled", "stopping")  # those in which an engine may exist
 
 

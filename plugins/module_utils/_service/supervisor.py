@@ -14,7 +14,7 @@ from . import draining, housekeeping, trial
 from .engine import Engine, metrics_of, say
 from .follower import Follower
 from .launcher import Launcher
-from .store import TRIAL_GRACE, Record, Service, is_worker
+from .store import INTERRUPTED, TRIAL_GRACE, Record, Service, is_worker
 from .units import unit_of
 from .watchdog import MAX_RESTARTS, RESTART_WINDOW, Watchdog
 
@@ -144,7 +144,7 @@ class Supervisor:
             return
         if pending:
             aftermath = "" if pending["was_running"] else trial.retire(self._launcher)
-            service.end_trial({"trial": pending["id"], "ok": False, "message": f"{trial.INTERRUPTED}\n{aftermath}"})
+            service.end_trial({"trial": pending["id"], "ok": False, "message": f"{INTERRUPTED}\n{aftermath}"})
         if engine:
             self._launcher.wait_for_memory(engine.record)
 

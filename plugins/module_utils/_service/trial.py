@@ -9,12 +9,8 @@ from .._errors import AscendError
 from . import batch, draining
 from .launcher import Launcher
 from .runtimes import runtime_of
-from .store import TRIAL_ENV, Record, Service, is_worker
+from .store import INTERRUPTED, TRIAL_ENV, Record, Service, is_worker
 from .units import unit_of
-
-INTERRUPTED = (
-    "The deploy was interrupted on the host (a reboot, or the unit was stopped) before the release was proven."
-)
 
 
 def conduct(launcher: Launcher, trial: dict[str, Any]) -> bool:

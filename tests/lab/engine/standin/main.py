@@ -12,7 +12,7 @@ import sys
 import threading
 import time
 
-from . import arguments, hardware, loading
+from . import arguments, hardware, loading, nodes
 from .server import Api
 
 
@@ -33,7 +33,7 @@ def _report(refusal: hardware.Refused) -> None:
 
 
 def _become_real(packages: str) -> int:
-    held = hardware.take(hardware.visible_chips(hardware.board(), 1), 0.9)
+    held = hardware.take(hardware.visible_chips(hardware.board(), 1), 0.9) if sys.argv[1] == "serve" else []
     for each in held:
         os.set_inheritable(each.fileno(), True)
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), packages]))
@@ -47,7 +47,8 @@ def _serve() -> int:
     print("WARNING [interface.py:1] Failed to import from vllm._C: ModuleNotFoundError('vllm._C')", flush=True)
     print(f"INFO [utils.py:1] environment: HF_TOKEN is {os.environ.get('HF_TOKEN')}", flush=True)
     api = Api(args, fault)
-    api.server_bind()
+    if not args.headless:
+        api.server_bind()
     ready, tell_ready = os.pipe()
     core = os.fork()
     if not core:
@@ -61,8 +62,9 @@ def _serve() -> int:
         print("(APIServer pid=1) RuntimeError: Engine core initialization failed. See root cause above.", flush=True)
         print(f"(APIServer pid=1) exiting at {time.time()}", flush=True)
         return 1
-    api.server_activate()
-    threading.Thread(target=api.serve_forever, daemon=True).start()
+    if not args.headless:
+        api.server_activate()
+        threading.Thread(target=api.serve_forever, daemon=True).start()
     print("(APIServer pid=1) INFO:     Application startup complete.", flush=True)
     os.waitpid(core, 0)
     print("(APIServer pid=1) ERROR Engine core proc EngineCore died unexpectedly, shutting down client.", flush=True)
@@ -77,6 +79,7 @@ def _engine_core(args: argparse.Namespace, fault: str, tell_ready: int) -> None:
         chips = hardware.visible_chips(board, ranks)
         _held = hardware.take(chips, args.gpu_memory_utilization)
         loading.load(args, board["layout"], chips[0], fault)
+        _peers = nodes.join(args)
         os.write(tell_ready, b"!")
         while True:
             signal.pause()

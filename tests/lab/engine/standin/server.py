@@ -7,6 +7,7 @@ import contextlib
 import importlib
 import json
 import re
+import socket
 import time
 import zlib
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -22,6 +23,7 @@ class Api(ThreadingHTTPServer):
     def __init__(self, args: argparse.Namespace, behaviour: str) -> None:
         super().__init__((args.host, args.port), Handler, bind_and_activate=False)
         self.args, self.behaviour, self.tokens = args, behaviour, 0
+        self.streams: list[Handler] = []
         self.names = args.served_model_name or [args.model]
         self.middleware = []
         for name in args.middleware:
@@ -38,6 +40,8 @@ class Api(ThreadingHTTPServer):
             )
         if body.get("model", self.names[0]) not in self.names:
             return 404, {"error": {"message": f"The model `{body['model']}` does not exist."}}
+        if path == "/tokenize":
+            return 200, {"tokens": [len(word) for word in body["prompt"].split()]}
         pooling = {"/v1/embeddings": self._embed, "/v1/rerank": self._rerank}
         generating = {"/v1/chat/completions": self._chat, "/v1/completions": self._complete}
         route = (pooling if self.args.runner == "pooling" else generating).get(path)
@@ -47,7 +51,7 @@ class Api(ThreadingHTTPServer):
     def _metrics(self) -> str:
         moving = time.monotonic()
         samples = {
-            "num_requests_running": self.behaviour in ("stuck", "prefill", "overloaded"),
+            "num_requests_running": len(self.streams) + (self.behaviour in ("stuck", "prefill", "overloaded")),
             "generation_tokens_total": moving if self.behaviour == "overloaded" else self.tokens,
             "prompt_tokens_total": self.tokens,
             "kv_cache_usage_perc": moving % 1000 / 1000 if self.behaviour == "prefill" else 0,
@@ -72,7 +76,8 @@ class Api(ThreadingHTTPServer):
             function = {"name": body["tools"][0]["function"]["name"], "arguments": '{"city": "Beijing"}'}
             call = {"id": "call-1", "type": None if self.behaviour == "null_tool" else "function", "function": function}
             message = {"role": "assistant", "content": None, "tool_calls": [call]}
-        return 200, {"choices": [{"index": 0, "message": message, "finish_reason": "stop"}]}
+        choices = [{"index": 0, "message": message, "finish_reason": "stop"}]
+        return 200, {"choices": choices, "model": self.names[0], "system_fingerprint": socket.gethostname()}
 
     def _vector(self, text: str) -> list[float]:
         buckets = [zlib.crc32(word.encode()) % 256 for word in re.findall(r"\w+", text.lower())]
@@ -94,6 +99,10 @@ class Handler(BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "{}")
         refusal = self._middleware_refusal()
         status, reply = (refusal, {}) if refusal else self.server.answer(self.path.partition("?")[0], body)
+        if status == 200 and body.get("stream"):
+            self._stream(reply)
+            return
+        time.sleep(body.get("lab_seconds", 0))
         content = (reply if isinstance(reply, str) else json.dumps(reply)).encode()
         self.send_response(status)
         self.send_header("Content-Type", "text/plain" if isinstance(reply, str) else "application/json")
@@ -102,6 +111,21 @@ class Handler(BaseHTTPRequestHandler):
         self.wfile.write(content)
 
     do_POST = do_GET
+
+    def _stream(self, reply: dict[str, Any]) -> None:
+        """A word every quarter of a second."""
+        self.server.streams.append(self)
+        try:
+            self.send_response(200)
+            self.send_header("Content-Type", "text/event-stream")
+            self.end_headers()
+            for word in re.findall(r"\S+ ?", reply["choices"][0]["message"]["content"]):
+                chunk = {**reply, "choices": [{"index": 0, "delta": {"content": word}}]}
+                self.wfile.write(f"data: {json.dumps(chunk)}\n\n".encode())
+                time.sleep(0.25)
+            self.wfile.write(b"data: [DONE]\n\n")
+        finally:
+            self.server.streams.remove(self)
 
     def _middleware_refusal(self) -> int | None:
         """Drives the ASGI classes by hand; none of them really waits."""

@@ -1,0 +1,8 @@
+---
+# nginx in front of two models, one of them with two replicas.
+ansible:
+  playbooks:
+    prepare: prepare.yml
+    converge: ../shared/with_gateway.yml
+scenario:
+  test_sequence: [create, prepare, converge, idempotence, verify, destroy]

@@ -1,0 +1,4 @@
+---
+# The exporter, and the generated configuration in a real Prometheus.
+scenario:
+  test_sequence: [create, converge, verify, destroy]

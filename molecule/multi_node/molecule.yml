@@ -1,0 +1,3 @@
+---
+# One model on two hosts.
+{}
