@@ -7,8 +7,7 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 READY := .venv/.ready
 LAB := .venv/bin/python -m tests.lab
 
-.PHONY: help demo test lint types unit molecule lab lab-down bench docs lock clean
-.NOTPARALLEL:
+.PHONY: help demo test lint types unit sanity molecule lab lab-ready lab-down bench docs lock clean
 
 help: ## list these targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 12
@@ -23,7 +22,9 @@ $(READY): requirements-dev.txt
 demo: $(READY) ## deploy real vLLM, on the CPU, to a lab host
 	@$(LAB) demo
 
-test: $(if $(SCENARIO),,lint types unit) molecule ## everything; SCENARIO=<name> runs one scenario alone
+test: $(READY) ## everything; SCENARIO=<name> runs one scenario alone
+	$(if $(SCENARIO),,@$(MAKE) --no-print-directory --jobs=3 --output-sync=target lab-ready sanity unit lint types)
+	@$(MAKE) --no-print-directory molecule
 
 lint: $(READY) ## ruff and ansible-lint
 	.venv/bin/ruff check
@@ -35,6 +36,12 @@ types: $(READY) ## mypy
 
 unit: $(READY) ## the unit tests
 	.venv/bin/pytest --quiet
+
+sanity: $(READY) ## ansible-test sanity and the docs' lint, on the installed collection
+	@$(LAB) sanity
+
+lab-ready: $(READY) ## build the lab's images and install real vLLM, ahead of the scenarios
+	@$(LAB) prepare $(SCENARIOS)
 
 molecule: $(READY) ## the scenarios
 	@$(LAB) scenarios $(SCENARIOS)

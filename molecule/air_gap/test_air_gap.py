@@ -15,7 +15,6 @@ IMAGE = Spec("atlas1").image
 def connected(fleet, tmp_path_factory):
     """The host first plays the outside world: a hub, and a registry with the image for two CPUs."""
     host, folder = fleet["atlas1"], tmp_path_factory.mktemp("connected")
-    machine.require("skopeo", "skopeo")
     host.make_model("/srv/hub/Org/Tiny/main", "0.6B", gigabytes=0.01)
     host.run("make-env /opt/unused; systemd-run --unit=hub /opt/lab/hub.py")
     host.run("sed -i '/^auth:/,+3d' /etc/docker/registry/config.yml; systemctl start docker-registry")
@@ -29,8 +28,13 @@ def connected(fleet, tmp_path_factory):
     )
     make_wheels(folder)
     (folder / "registries.conf").write_text(f'[[registry]]\nlocation = "{host.address}:5000"\ninsecure = true\n')
+    # The lab's registry has no TLS, and the user's own configuration of skopeo is left alone.
+    (folder / "skopeo").write_text(
+        f'#!/bin/sh\nexec {machine.require("skopeo", "skopeo")} --registries-conf {folder}/registries.conf "$@"'
+    )
+    (folder / "skopeo").chmod(0o755)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("CONTAINERS_REGISTRIES_CONF", str(folder / "registries.conf"))
+        patch.setenv("PATH", str(folder), prepend=":")
         yield {
             "model": "Org/Tiny",
             "model_source": "huggingface",

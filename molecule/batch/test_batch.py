@@ -50,7 +50,7 @@ def test_a_batch_outlives_its_controller_and_is_not_asked_twice(fleet, play, tmp
     eventually(lambda: len(host.run("docker ps -q").split()) == 1, what="the batch's end")
 
     text = play.ok("batch", **files).text
-    assert "asking" not in text
+    assert "of 3 requests" not in text, text
     assert "refused 1 request. The first is wrong" in text
     found = [
         (each["custom_id"], each["text"], each["response"]["status_code"]) for each in results(tmp_path / "out.jsonl")

@@ -3,7 +3,8 @@ import subprocess
 import pytest
 
 from tests.lab.hosts import OFFICIAL, eventually
-from tests.lab.machine import ROOT, tool
+from tests.lab.machine import tool
+from tests.lab.packaging import copy_of_the_tree
 
 IMAGE = f"{OFFICIAL}:v0.23.0"
 EVERYTHING = (
@@ -145,8 +146,7 @@ def test_the_literal_command_works_in_a_fresh_clone_of_any_name(atlas, play, tmp
     clone = tmp_path / "my clone 部署"
     clone.mkdir(mode=0o777)
     clone.chmod(0o777)  # so that Ansible ignores its ansible.cfg
-    files = subprocess.run(["git", "ls-files", "-coz", "--exclude-standard"], cwd=ROOT, capture_output=True, check=True)
-    subprocess.run(["xargs", "-0", "cp", "-P", "--parents", "-t", clone], cwd=ROOT, input=files.stdout, check=True)
+    copy_of_the_tree(clone)
     (clone / "hosts").write_text(play.inventory.read_text())
     command = [tool("ansible-playbook"), "deploy.yml", "-i", "hosts"]
     done = subprocess.run(

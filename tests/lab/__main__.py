@@ -12,7 +12,7 @@ from pathlib import Path
 
 import docker
 
-from . import bench, hosts, images, machine, real_vllm, scenarios
+from . import bench, hosts, images, machine, packaging, real_vllm, scenarios
 from .boards import BOARDS
 from .machine import ROOT, STATE, LabError
 
@@ -85,11 +85,23 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m tests.lab")
     commands = parser.add_subparsers(required=True)
     parsers = {}
-    for command in (up, down, demo, create, destroy, purge, bench.bench, scenarios.scenarios):
+    for command in (
+        up,
+        down,
+        demo,
+        create,
+        destroy,
+        purge,
+        bench.bench,
+        scenarios.prepare,
+        scenarios.scenarios,
+        packaging.sanity,
+    ):
         parsers[command.__name__] = commands.add_parser(command.__name__)
         parsers[command.__name__].set_defaults(command=command)
     parsers["up"].add_argument("--form", choices=BOARDS, default="a2")
     parsers["up"].add_argument("--count", type=int, choices=range(1, 33), metavar="1..32", default=1)
+    parsers["prepare"].add_argument("names", nargs="+")
     parsers["scenarios"].add_argument("names", nargs="+")
     parsers["destroy"].add_argument("group")
     parsers["create"].add_argument("group")

@@ -1,60 +1,116 @@
-"""How long the playbooks take, as ratios to a playbook of one ping on the same host, all in one run."""
+"""How long the playbooks take, as ratios to a playbook of one ping on the same hosts, all in one run."""
 
 from __future__ import annotations
 
 import argparse
 import statistics
+import tempfile
+import time
 from collections.abc import Callable
+from pathlib import Path
 
-from . import hosts, machine
+from . import bench_reading, hosts, machine
 from .machine import STATE, LabError, step
 from .playbooks import Playbooks
+from .probing import Watched
 
 ROUNDS = 5
-_PING = "- {hosts: vllm, gather_facts: false, tasks: [{ansible.builtin.ping: }]}\n"
+FLEET = 10
+_PING = STATE / "ping.yml"
+Row = tuple[str, float, str, float]  # what, its figure, the unit, and the limit
 
 
-def _medians(measures: dict[str, Callable[[], float]]) -> dict[str, float]:
+def medians(measures: dict[str, Callable[[], float]]) -> dict[str, float]:
     """The measures take turns, so that a slow minute of the machine hits all of them."""
     rounds = [{name: measure() for name, measure in measures.items()} for _round in range(ROUNDS)]
     return {name: statistics.median(each[name] for each in rounds) for name in measures}
 
 
-def _unchanged(play: Playbooks, **variables: object) -> float:
-    run = play.ok("deploy", **variables)
+def _unchanged(play: Playbooks, *options: str, **variables: object) -> float:
+    run = play.ok("deploy", *options, **variables)
     if run.changed:
         raise LabError(f"A repeated deploy changed something:\n{run.output}")
     return run.seconds
 
 
-def bench(_options: argparse.Namespace) -> None:
-    ping, inventory = STATE / "ping.yml", STATE / "bench-hosts"
-    ping.write_text(_PING)
-    inventory.write_text(hosts.inventory(hosts.boot("bench", [hosts.Spec("atlas1")]), {"vllm_model": "Qwen3-8B"}))
-    play = Playbooks(inventory)
+def _delay(play: Playbooks, host: Watched, shown: str, logged: str, fault: str) -> float:
+    """From the engine's own last word to the line on the operator's screen."""
+    host.reset()
+    process = play.start("deploy", env={"LAB_FAULT": fault, "LAB_SECONDS_PER_SHARD": 0.5})
+    assert process.stdout
+    next(line for line in process.stdout if shown in line)
+    seen = time.time()
+    play.finish(process)
+    return seen - float(host.journal().rpartition(logged)[2].split()[0])
+
+
+def _one_host(one: Playbooks, other: Playbooks, host: Watched) -> tuple[float, list[Row]]:
+    eight = [{"name": f"s{number}"} for number in range(8)]
+    other.ok("deploy", services=eight)
 
     def first_deploy() -> float:
-        play.ok("remove")
-        return play.ok("deploy").seconds
+        host.reset()
+        return one.ok("deploy").seconds
 
+    seconds = medians(
+        {
+            "ping": lambda: one.ok(_PING).seconds,
+            "first": first_deploy,
+            "unchanged": lambda: _unchanged(one),
+            "eight": lambda: _unchanged(other, services=eight),
+            "refusal": lambda: one.fails("deploy", devices="0-2").seconds,
+            "ready": lambda: _delay(one, host, "is answering", "ready at ", ""),
+            "crash": lambda: _delay(one, host, "The log's last lines", "exiting at ", "crash"),
+        }
+    )
+    other.ok("remove", services=eight)
+    return seconds["ping"], [
+        ("no-change run", seconds["unchanged"] / seconds["ping"], "x ping", 3),
+        ("first deploy", seconds["first"] / seconds["ping"], "x ping", 6),
+        ("refusal", seconds["refusal"] / seconds["ping"], "x ping", 2.5),
+        ("no-change run, 8 services", seconds["eight"] / seconds["unchanged"], "x one", 1.5),
+        ("readiness reported after", seconds["ready"], "s", 2),
+        ("crash reported after", seconds["crash"], "s", 2),
+    ]
+
+
+def _fleet(everyone: Playbooks) -> list[Row]:
+    everyone.ok("deploy")
+    seconds = medians({"ping": lambda: everyone.ok(_PING).seconds, "unchanged": lambda: _unchanged(everyone)})
+    return [(f"no-change run, {FLEET} hosts", seconds["unchanged"] / seconds["ping"], "x ping", 4)]
+
+
+def _reading(ping: float) -> list[Row]:
+    with tempfile.TemporaryDirectory() as scratch:
+        found = medians(bench_reading.measures(Path(scratch)))
+    return [
+        ("reading 200 shards", found["200 shards"] / ping, "x ping", 0.5),
+        ("  its peak memory", found["megabytes"], "MB", 200),
+        ("  against 20 shards", found["200 shards"] / found["20 shards"], "x", 10),
+        ("searching 10 times the folders", found["10,000 folders"] / found["1,000 folders"], "x", 10),
+    ]
+
+
+def _playbooks(name: str, members: list[hosts.Host]) -> Playbooks:
+    (STATE / f"bench-{name}").write_text(hosts.inventory(members, {"vllm_model": "Qwen3-8B"}))
+    play = Playbooks(STATE / f"bench-{name}")
+    play.ok(_PING)
+    return play
+
+
+def bench(_options: argparse.Namespace) -> None:
+    _PING.write_text("- {hosts: vllm, gather_facts: false, tasks: [{ansible.builtin.ping: }]}\n")
     try:
+        fleet = hosts.boot("bench", [hosts.Spec(f"atlas{number}") for number in range(FLEET)])
         with step(f"measuring, {ROUNDS} rounds"):
-            play.ok(ping)
-            seconds = _medians(
-                {
-                    "ping": lambda: play.ok(ping).seconds,
-                    "first deploy": first_deploy,
-                    "no-change run": lambda: _unchanged(play),
-                    "refusal": lambda: play.fails("deploy", devices="0-2").seconds,
-                }
+            ping, rows = _one_host(
+                _playbooks("one", fleet[:1]), _playbooks("other", fleet[1:2]), Watched(fleet[0].container)
             )
+            rows += _reading(ping) + _fleet(_playbooks("all", fleet))
     finally:
         hosts.remove(machine.engine(), "bench")
-    limits = {"no-change run": 4.0, "first deploy": 7.0, "refusal": 2.5}
-    print(f"\nMedians of {ROUNDS}, over SSH, with the stand-in engine. One ping takes {seconds['ping']:.2f} s.")
-    ratios = {name: seconds[name] / seconds["ping"] for name in limits}
-    for name, limit in limits.items():
-        verdict = "ok" if ratios[name] <= limit else "TOO SLOW"
-        print(f"  {name:<16}{seconds[name]:6.2f} s {ratios[name]:6.2f} x ping   at most {limit:g}: {verdict}")
-    if any(ratios[name] > limit for name, limit in limits.items()):
-        raise LabError("A ratio is over its limit.")
+    print(f"\nMedians of {ROUNDS}, over SSH, with the stand-in engine. One ping takes {ping:.2f} s.")
+    for name, figure, unit, limit in rows:
+        print(f"  {name:<32}{figure:7.2f} {unit:<8}at most {limit:g}: {'ok' if figure <= limit else 'TOO MUCH'}")
+    if any(figure > limit for _name, figure, _unit, limit in rows):
+        raise LabError("A figure is over its limit.")

@@ -4,33 +4,63 @@ from __future__ import annotations
 
 import argparse
 import concurrent.futures
+import contextlib
 import os
 import subprocess
+import tempfile
 import time
+from collections.abc import Iterator
 
 import yaml
 
 from . import hosts, images, machine, real_vllm
+from .boards import BOARDS
 from .machine import ROOT, LabError, step, tool
 
 _TIMED = ("reaction",)  # it measures seconds, so it has the machine to itself
-_LONG = ("day_two", "download", "rollback", "shared_host")  # started first, so that the two lanes end together
+# Started first, so that the lanes end together.
+_LONG = ("rollback", "day_two", "real_vllm", "multi_node", "lifecycle", "download", "shared_host", "planning")
+_LANES = (os.cpu_count() or 1) + 1  # scenarios also wait, for timeouts and for restarts
 
 
-def _prepare(names: list[str]) -> None:
+def _real_models(names: list[str]) -> set[str]:
+    inventories = (yaml.safe_load((ROOT / "molecule" / name / "inventory.yml").read_text()) for name in names)
+    labs = [host["lab"] for inventory in inventories for host in inventory["vllm"]["hosts"].values()]
+    return {model for lab in labs for model in lab.get("real_models", [])}
+
+
+def _install_real(models: set[str]) -> None:
+    if models and "LAB_VLLM_IMAGE" not in os.environ:
+        real_vllm.install()
+    for model in sorted(models):
+        real_vllm.download(model)
+
+
+@contextlib.contextmanager
+def _prepared(names: list[str]) -> Iterator[None]:
     """The slow builds and downloads, here where their progress shows."""
-    client = machine.engine()
-    images.host(client)
-    images.real(client)
-    hosts.prepare_access(client)
-    for name in names:
-        inventory = yaml.safe_load((ROOT / "molecule" / name / "inventory.yml").read_text())
-        for model in {
-            model for host in inventory["vllm"]["hosts"].values() for model in host["lab"].get("real_models", [])
-        }:
-            if "LAB_VLLM_IMAGE" not in os.environ:
-                real_vllm.install()
-            real_vllm.download(model)
+    known = sorted(path.parent.name for path in ROOT.glob("molecule/*/molecule.yml"))
+    if not set(names) <= set(known):
+        raise LabError(f"SCENARIO must be one of: {', '.join(known)}.")
+    was_running = machine.running_engine() is not None
+    try:
+        with concurrent.futures.ThreadPoolExecutor() as pool:
+            installing = pool.submit(_install_real, _real_models(names))
+            client = machine.engine()
+            images.host(client)
+            images.real(client)
+            images.saved(client, images.stand_in(client, BOARDS["a2"]))
+            hosts.prepare_access(client)
+            installing.result()
+        yield
+    finally:
+        if not was_running:
+            hosts.shut_down()
+
+
+def prepare(options: argparse.Namespace) -> None:
+    with _prepared(options.names):
+        print("lab: ready")
 
 
 def _run(name: str, quietly: bool) -> tuple[int, float]:
@@ -38,9 +68,15 @@ def _run(name: str, quietly: bool) -> tuple[int, float]:
     began = time.monotonic()
     command = [tool("molecule"), "--base-config", f"{ROOT}/.config/molecule/config.yml", "test", "--no-command-borders"]
     output = subprocess.PIPE if quietly else None
-    with step(f"scenario {name}", every=120):
+    # A folder of its own, or molecule would believe in the hosts of a run that was killed.
+    with step(f"scenario {name}", every=120), tempfile.TemporaryDirectory() as state:
         done = subprocess.run(
-            [*command, "-s", name], cwd=ROOT, stdin=subprocess.DEVNULL, stdout=output, stderr=subprocess.STDOUT
+            [*command, "-s", name],
+            cwd=ROOT,
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=subprocess.STDOUT,
+            env={**os.environ, "MOLECULE_EPHEMERAL_DIRECTORY": state},
         )
     print((done.stdout or b"").decode(errors="replace"), flush=True)
     hosts.remove(machine.engine(), name)
@@ -48,20 +84,12 @@ def _run(name: str, quietly: bool) -> tuple[int, float]:
 
 
 def scenarios(options: argparse.Namespace) -> None:
-    known = sorted(path.parent.name for path in ROOT.glob("molecule/*/molecule.yml"))
-    if not set(options.names) <= set(known):
-        raise LabError(f"SCENARIO must be one of: {', '.join(known)}.")
-    was_running = machine.running_engine() is not None
     alone = [name for name in options.names if name in _TIMED or len(options.names) == 1]
-    together = sorted(set(options.names) - set(alone), key=lambda name: (name not in _LONG, name))
-    try:
-        _prepare(options.names)
+    together = [name for name in dict.fromkeys((*_LONG, *options.names)) if name in set(options.names) - set(alone)]
+    with _prepared(options.names):
         results = {name: _run(name, quietly=False) for name in alone}
-        with concurrent.futures.ThreadPoolExecutor(2) as pool:
+        with concurrent.futures.ThreadPoolExecutor(min(_LANES, 6)) as pool:
             results.update(zip(together, pool.map(lambda name: _run(name, quietly=True), together), strict=True))
-    finally:
-        if not was_running:
-            hosts.shut_down()
     for name, (status, seconds) in results.items():
         print(f"{name:<20}{'FAILED' if status else 'passed'} in {seconds:.0f} s")
     failed = sum(bool(status) for status, _seconds in results.values())

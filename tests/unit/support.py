@@ -136,3 +136,9 @@ def flags(service):
         else:
             found[list(found)[-1]].append(json.loads(word) if word.startswith("{") else word)
     return {name: words[0] if len(words) == 1 else words or True for name, words in found.items()}
+
+
+def contains(planned, published):
+    if isinstance(published, dict):
+        return all(contains(planned[key], value) for key, value in published.items())
+    return planned in (published, str(published))

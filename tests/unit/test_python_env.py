@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from tests.lab.host.make_model import make_model
@@ -49,3 +51,31 @@ def test_a_build_from_source_gets_its_compiler_scripts_and_cards(tmp_path):
 )
 def test_what_cannot_work_is_named(tmp_path, variables, changes, said):
     assert said in str(refusal(plan, tmp_path, variables, **changes))
+
+
+@pytest.mark.parametrize(
+    ("version", "cpu", "indexes"),
+    [("0.23.0", "aarch64", ["huaweicloud"] * 2), ("0.18.0", "aarch64", []), ("0.18.0", "x86_64", ["pytorch"])],
+)
+def test_a_new_environment_gets_the_indexes_of_its_release(tmp_path, version, cpu, indexes):
+    script = Host(architecture=cpu).plan(make_model(tmp_path), runtime="python", version=version)["builds"][0]["script"]
+    assert re.findall(r"https://\w+\.(\w+)", script) == indexes
+    assert script.index(f"pip install vllm=={version}") < script.index(f"pip install vllm-ascend=={version}")
+
+
+def test_an_index_with_a_password_is_in_no_plan(tmp_path):
+    made = Host().plan(make_model(tmp_path), runtime="python", pip_indexes="https://me:s3cret@pypi.example/simple")
+    assert made["builds"]
+    assert "s3cret" not in str(made)
+
+
+def test_what_would_waste_a_build_is_refused_before_it(tmp_path):
+    host, model = Host(), make_model(tmp_path)
+    assert refusal(host.plan, make_model(tmp_path / "large", "400B"), runtime="python").cause == "too_large"
+    assert "Set vllm_install=source" in str(refusal(Host("a3").plan, model, runtime="python"))
+    host.toolchain["atb"] = None
+    assert "NNAL is missing" in host.plan(model, runtime="python")["blockers"][0]
+    host.toolchain["found"][0]["python"] = "3.12"
+    assert "3.10 to 3.11, but /usr/bin/python3 is Python 3.12" in str(
+        refusal(host.plan, model, runtime="python", version="0.18.0")
+    )

@@ -8,7 +8,7 @@ import yaml
 
 from tests.lab.host.make_model import make_model
 
-from .support import ROOT, Host, corpus_json, flags, needs_corpus
+from .support import ROOT, Host, contains, corpus_json, flags, needs_corpus, refusal
 
 GRAPHS = {"cudagraph_mode": "FULL_DECODE_ONLY"}
 
@@ -130,18 +130,66 @@ def test_minicpm5(tmp_path, host, kinds):
         assert options["max_tokens"] >= 512
 
 
+def test_the_build_from_source_in_a_notebook(tmp_path):
+    make_model(tmp_path / "Eco-Tech/Qwen3.6-27B-w8a8", "32B", scheme="W8A8", shards=9, gigabytes=34)
+    host = Host(chips=1)
+    host.toolchain["found"].append({"kind": "conda", "path": "/opt/conda/bin/conda"})
+    plan = host.plan(**{**example("notebook", "localhost", tmp_path), "pip_wheels": str(tmp_path)})
+    service, script = plan["services"][0], plan["builds"][0]["script"]
+    assert plan["blockers"] == []
+    assert (
+        flags(service).items()
+        >= {
+            "--port": "8010",
+            "--tensor-parallel-size": "1",
+            "--quantization": "ascend",
+            "--max-model-len": "4096",
+            "--gpu-memory-utilization": "0.82",
+            "--compilation-config": {**GRAPHS, "cudagraph_capture_sizes": [1, 2, 4]},
+        }.items()
+    )
+    assert (
+        service["env"].items()
+        >= {"TASK_QUEUE_ENABLE": "1", "PYTORCH_NPU_ALLOC_CONF": "expandable_segments:True"}.items()
+    )
+    assert "libjemalloc" in service["env"]["LD_PRELOAD"]
+    for words in (
+        "python=3.11 pip gcc_linux-aarch64 gxx_linux-aarch64",
+        "vllm.git v0.19.1\n",
+        "vllm-ascend.git v0.19.1rc1\n",
+        "setuptools==80.9.0 numpy==1.26.4 opencv-python-headless==4.11.0.86 torch-npu==2.9.0.post1",
+        "--force-reinstall --no-deps triton-ascend==3.2.0.dev20260322",
+        "vllm_ascend.vllm_ascend_C",
+    ):
+        assert words in script
+
+
+def test_mindspore(tmp_path):
+    model = str(make_model(tmp_path / "Qwen2.5-7B-Instruct", "7B"))
+    old = Host().service(**example("mindspore", "tutorial", tmp_path))
+    launch = "python3 -m vllm_mindspore.entrypoints vllm.entrypoints.openai.api_server --model"
+    assert old["argv"][:6] == [*launch.split(), model]
+    assert old["image"] == "hub.oepkgs.net/oedeploy/openeuler/aarch64/mindspore:latest"
+    assert old["env"].items() >= {"vLLM_MODEL_BACKEND": "MindFormers", "ASCEND_RT_VISIBLE_DEVICES": "0"}.items()
+    assert (old["container"]["privileged"], old["container"]["shm_size"]) == (True, "250g")
+    assert {"/usr/local/sbin", "/usr/local/Ascend/driver", "/etc/vnpu.cfg", "/usr/slog"} <= {
+        each["target"] for each in old["container"]["mounts"]
+    }
+    assert not {"--compilation-config", "--additional-config", "--async-scheduling"} & set(old["argv"])
+    assert "needs the model's YAML" in str(refusal(Host().plan, model, engine="mindspore", version="0.3.0"))
+
+    plan = Host("300i-duo").plan(**example("mindspore", "current", tmp_path))
+    assert plan["services"][0]["argv"][:3] == ["vllm-mindspore", "serve", model]
+    assert plan["services"][0]["env"]["VLLM_MS_MODEL_BACKEND"] == "MindFormers"
+    assert (plan["pulls"], "bash build_image.sh -a 310p" in plan["builds"][0]["script"]) == ([], True)
+
+
 def as_line(args):
     words = [
         [flag] if value is True else [flag, json.dumps(value) if isinstance(value, dict) else str(value)]
         for flag, value in args.items()
     ]
     return " \\\n  ".join(["vllm serve some/model", *map(shlex.join, words)])
-
-
-def contains(planned, published):
-    if isinstance(published, dict):
-        return all(contains(planned[key], value) for key, value in published.items())
-    return planned in (published, str(published))
 
 
 def plan_for_recipe(recipe, folder, spell):

@@ -66,6 +66,7 @@ def _serve() -> int:
         api.server_activate()
         threading.Thread(target=api.serve_forever, daemon=True).start()
     print("(APIServer pid=1) INFO:     Application startup complete.", flush=True)
+    print(f"(APIServer pid=1) ready at {time.time()}", flush=True)
     os.waitpid(core, 0)
     print("(APIServer pid=1) ERROR Engine core proc EngineCore died unexpectedly, shutting down client.", flush=True)
     return 0  # as the real one does

@@ -1,0 +1,4 @@
+---
+# The collection installed from a tarball and from git, on other releases of ansible-core and on Python 3.7.
+scenario:
+  test_sequence: [create, verify, destroy]
