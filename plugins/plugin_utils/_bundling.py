@@ -89,7 +89,9 @@ class Bundler:
 
     def _run(self, what: str, argv: list[str], advice: str, cwd: str | None = None, **variables: str) -> str:
         environment = {**os.environ, **packages.secret_variables(self._service), **variables}
-        done = subprocess.run(argv, capture_output=True, text=True, stdin=subprocess.DEVNULL, env=environment, cwd=cwd)
+        done = subprocess.run(
+            argv, capture_output=True, text=True, stdin=subprocess.DEVNULL, env=environment, cwd=cwd, check=False
+        )
         if done.returncode:
             said = shorten(redact(done.stderr, self._service.secrets)[-600:], 600)
             raise AscendError(f"{what} could not be bundled: {said}\n{advice}", "bundle_failed")

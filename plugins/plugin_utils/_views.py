@@ -77,14 +77,14 @@ def _service(service: dict[str, Any]) -> list[str]:
         min(_BAR_WIDTH, round(_BAR_WIDTH * memory[key] / memory["total_gib"]))
         for key in ("weights_gib", "kv_cache_gib")
     )
-    bar = ("#" * weights + "=" * cache).ljust(_BAR_WIDTH, ".")[:_BAR_WIDTH]
+    shares = ("#" * weights + "=" * cache).ljust(_BAR_WIDTH, ".")[:_BAR_WIDTH]
     command = " ".join(
         f"\\\n      {word}" if word.startswith("--") else word for word in map(shlex.quote, service["argv"])
     )
     return [
         f"  {service['url']}, from {service['image'] or service['python_env']}",
         "",
-        *(f"  card {index:<2} [{bar}] {memory['total_gib']:.1f} GiB" for index in service["devices"]),
+        *(f"  card {index:<2} [{shares}] {memory['total_gib']:.1f} GiB" for index in service["devices"]),
         f"          # weights {memory['weights_gib']:.1f}   = cache {memory['kv_cache_gib']:.1f} "
         f"({memory['kv_cache_tokens']:,} tokens)   . reserve {memory['reserve_gib']:.1f}",
         "",

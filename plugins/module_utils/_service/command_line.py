@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import fcntl
 import os
+import sys
 import time
 
 from .. import _exporter
@@ -33,6 +34,10 @@ def main(arguments: list[str]) -> int:
         if not (service.read_state("trial") or Scripts(service).is_enabled()):
             return 0  # it was stopped while this one waited for its turn
     return Supervisor(service).run()
+
+
+def _tell(text: str) -> None:
+    sys.stdout.write(text + "\n")
 
 
 def _take_over(service: Service) -> None:
@@ -62,10 +67,10 @@ def _start(service: Service) -> int:
 
 def _start_eager(service: Service) -> int:
     if "eager" not in (service.proven() or {"modes": []})["modes"]:
-        print("This release has no eager mode. Deploy it with vllm_mode=auto or eager.")
+        _tell("This release has no eager mode. Deploy it with vllm_mode=auto or eager.")
         return 1
     if service.status():
-        print("It is running already. Run stop.sh first.")
+        _tell("It is running already. Run stop.sh first.")
         return 1
     os.environ[MODE_VARIABLE] = "eager"
     return _start(service)
@@ -77,7 +82,7 @@ def _stop(service: Service) -> int:
     while service.status():
         time.sleep(0.1)
     survivors = end_orphans(service) or (was_running and service.read_state("status").get("survivors"))
-    print(survivors or f"{service.name}: stopped")
+    _tell(survivors or f"{service.name}: stopped")
     return 1 if survivors else 0
 
 
@@ -85,6 +90,6 @@ def _status(service: Service) -> int:
     """0 when it serves; otherwise 3, as init scripts have it."""
     status, record = service.status(), service.proven()
     where = f" at {record['plan']['url']}" if record and status.get("phase") == "serving" else ""
-    print(f"{service.name}: {status.get('phase', 'stopped')}{where}. {status.get('detail') or ''}".rstrip())
-    print(f"The log is {service.log_file}")
+    _tell(f"{service.name}: {status.get('phase', 'stopped')}{where}. {status.get('detail') or ''}".rstrip())
+    _tell(f"The log is {service.log_file}")
     return 0 if status.get("phase") == "serving" else 3

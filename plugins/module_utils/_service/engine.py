@@ -11,6 +11,7 @@ import signal
 import subprocess
 import sys
 import threading
+from typing import IO
 
 from .._errors import AscendError
 from .._proof.client import Client, url_for
@@ -66,15 +67,14 @@ class Engine:
             env={**os.environ, **environment},
             start_new_session=True,
         )
-        self._reader = threading.Thread(target=self._read, daemon=True)
+        self._reader = threading.Thread(target=self._read, args=(self._process.stdout,), daemon=True)
         self._reader.start()
 
-    def _read(self) -> None:
+    def _read(self, output: IO[bytes]) -> None:
         """Progress bars end their lines with a carriage return, or not at all."""
-        assert self._process.stdout
         decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
         pending = ""
-        with self._process.stdout as output:
+        with output:
             for chunk in iter(lambda: os.read(output.fileno(), 65536), b""):
                 *lines, pending = re.split(r"[\r\n]", pending + decoder.decode(chunk))
                 if len(pending) > _MAX_LINE or pending.endswith(("/s]", "/it]")):

@@ -29,6 +29,12 @@ class Launcher:
         self._runtimes: dict[str, Container | Processes] = {}
         self._status: dict[str, Any] = {"pid": os.getpid(), "started": _processes.start_time(os.getpid()), "events": []}
 
+    @property
+    def running(self) -> Engine:
+        if not self.engine:
+            raise AssertionError("No engine was started.")
+        return self.engine
+
     def report(self, **changes: Any) -> None:
         """Publish the phase (waiting, starting, serving, crashed, stalled, stopping) for controllers to read."""
         if any(self._status.get(key) != value for key, value in changes.items()):
@@ -118,10 +124,9 @@ class Launcher:
 
     def wait(self, seconds: float) -> str | None:
         """What has ended the engine, here or on another node; None if it still runs after `seconds`."""
-        assert self.engine
         deadline = time.monotonic() + seconds
         while True:
-            status = self.engine.wait(min(seconds, POLL_SECONDS) if self._crew else seconds)
+            status = self.running.wait(min(seconds, POLL_SECONDS) if self._crew else seconds)
             if status is not None:
                 return f"vLLM exited with status {status}"
             fault = self._crew.fault() if self._crew else None
@@ -145,33 +150,30 @@ class Launcher:
         return None
 
     def prove(self, record: Record) -> dict[str, Any]:
-        assert self.engine
         self.report(detail="asking the model")
         try:
             return checks.prove(client_for(self.service, record), record["served_names"], record["checks"])
         except AscendError as error:
-            died = self.engine.wait(0.3) is not None or error.cause in ("unreachable", "http_error")
+            died = self.running.wait(0.3) is not None or error.cause in ("unreachable", "http_error")
             fault = explain(redact(f"vLLM started, but failed its proof. {error}", self.service.secrets()))
             raise AscendError(self.describe_failure(fault, quote_log=died), error.cause) from None
 
     def describe_failure(self, fault: str, quote_log: bool = True) -> str:
-        assert self.engine
         if not self._crew:
             return self._describe_own(fault, quote_log)
         time.sleep(3 * POLL_SECONDS)  # the head often dies of a worker's death, before it has heard of that
         workers = self._crew.fault()
-        if workers and self.engine.wait(0) is None:
+        if workers and self.running.wait(0) is None:
             return f"{workers}."
         own_fault = "vLLM exited." if fault.startswith("Node ") else fault
         own = f"Node {self._crew.head}: {self._describe_own(own_fault, quote_log)}"
         return f"{workers}.\n{own}" if workers else own
 
     def _describe_own(self, fault: str, quote_log: bool) -> str:
-        assert self.engine
-        lines = self.engine.log.lines()
+        lines = self.running.log.lines()
         parts = [fault]
         if quote_log:
-            parts += [str(self.engine.log.diagnosis()), "The log's last lines:" if lines else "It logged nothing."]
+            parts += [str(self.running.log.diagnosis()), "The log's last lines:" if lines else "It logged nothing."]
             parts += [f"  | {line[:240]}" for line in lines[-_LAST_LINES:]]
         kept = housekeeping.keep_failed_log(self.service, [*lines, fault])
         return "\n".join(filter(None, [*parts, kept and f"The whole log is kept in {kept}."]))

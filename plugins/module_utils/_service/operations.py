@@ -59,8 +59,7 @@ def refresh(service: Service, order: dict[str, Any]) -> dict[str, Any]:
         # Questions that it cannot answer would fail every later start and rollback.
         checks.prove(client_for(service, running), running["served_names"], questions)
     with service.store.lock():
-        proven = _require_unchanged(service, order["base"])
-        assert proven
+        proven = _require_unchanged(service, order["base"]) or {}
         _install(service, order)
         service.save({**proven, "limits": order["record"]["limits"], "checks": questions})
         service.save_keys(order["keys"])

@@ -103,8 +103,7 @@ class Supervisor:
         if started != record:
             with contextlib.suppress(OSError):
                 self._service.save(started)
-        assert self._launcher.engine
-        return self._launcher.engine
+        return self._launcher.running
 
     def _watch(self, engine: Engine) -> str:
         """Returns why the engine has to be started again."""

@@ -110,14 +110,15 @@ class Budget:
     def has_cache(self) -> bool:
         return self.cache.geometry.is_sizable and not self.cache.geometry.is_encoder
 
-    def overhead_gib(self, length: int, overheads: dict[str, float] = RESERVED_OVERHEAD_GIB) -> float:
+    def overhead_gib(self, length: int, is_usual: bool = False) -> float:
         parallel = self.cache.parallel
         split_moe = self.cache.geometry.experts and parallel.tp * parallel.dp > 1
         mask = 2 * length**2 / GIB if table("chips")[self.family].get("square_mask") else 0
+        overheads = USUAL_OVERHEAD_GIB if is_usual else RESERVED_OVERHEAD_GIB
         return overheads["split_moe" if split_moe else "dense"] + mask + HOST_SHARE_GIB * self.shares_host_memory
 
-    def cache_gib(self, length: int, overheads: dict[str, float] = RESERVED_OVERHEAD_GIB) -> float:
-        taken = self.weights_gib + self.overhead_gib(length, overheads)
+    def cache_gib(self, length: int, is_usual: bool = False) -> float:
+        taken = self.weights_gib + self.overhead_gib(length, is_usual)
         if self.fixed_cache_gib:
             return min(self.fixed_cache_gib, self.total_gib - taken)
         halved_since = table("chips")[self.family].get("halves_cache_since")
@@ -135,7 +136,7 @@ class Budget:
         return next((length for length in range(at_most // 1024 * 1024, 0, -1024) if self.holds(length, requests)), 0)
 
     def prediction(self, length: int) -> dict[str, Any]:
-        gib = max(0.0, self.cache_gib(length, USUAL_OVERHEAD_GIB)) if self.has_cache else 0.0
+        gib = max(0.0, self.cache_gib(length, is_usual=True)) if self.has_cache else 0.0
         return {
             "total_gib": round(self.total_gib, 2),
             "weights_gib": round(self.weights_gib, 2),

@@ -33,8 +33,8 @@ def _environment() -> jinja2.Environment:
     return environment
 
 
-def render(role: str, name: str, /, **variables: Any) -> str:
-    return _environment().get_template(f"{role}/templates/{name}.j2").render(variables)
+def render(role: str, template: str, **variables: Any) -> str:
+    return _environment().get_template(f"{role}/templates/{template}.j2").render(variables)
 
 
 def role_file(role: str, name: str) -> str:

@@ -8,7 +8,8 @@ from typing import Any
 
 from ...module_utils._errors import AscendError
 from ...module_utils._text import is_secret
-from . import docker_args, knowledge, readers, serve_args, values
+from . import knowledge, readers, serve_args, values
+from .docker_args import DockerArgs, Mount
 
 PREFIX = "vllm_"
 RESULTS = ("vllm_result", "vllm_containers", "vllm_weights", "vllm_environments")  # what the roles leave behind
@@ -48,8 +49,8 @@ class ServiceSettings:
     tools: bool | None
     args: serve_args.Args
     env: dict[str, str | None]
-    mounts: list[docker_args.Mount]
-    docker_args: docker_args.DockerArgs
+    mounts: list[Mount]
+    docker_args: DockerArgs
     on_busy: str
     force: bool
     replace: bool

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from typing import Any
+from typing import Any, cast
 
 from ...module_utils._docker import SHELL_LABEL
 from ...module_utils._errors import AscendError
@@ -69,8 +69,7 @@ def _creation(
     service: ServiceSettings, facts: dict[str, Any], name: str, label: str, needs: Needs, notes: Notes
 ) -> dict[str, Any]:
     chosen = _cards(service, facts)
-    runtime = runtimes.runtime_for(service, facts, notes)
-    assert isinstance(runtime, InContainer)
+    runtime = cast(InContainer, runtimes.runtime_for(service, facts, notes))
     runtime.release(lambda _release: True)
     needs.add_engine(service, runtime)
     found = facts["models"].get(service.name, {})

@@ -107,7 +107,7 @@ class Git(Source):
         environment = {"GIT_TERMINAL_PROMPT": "0", "GIT_LFS_SKIP_SMUDGE": "1", "NPUOPS_TOKEN": self.token or ""}
         environment["GIT_SSH_COMMAND"] = f"ssh -o BatchMode=yes -o ConnectTimeout={PATIENCE}"
         command = ["git", "-C", self._clone, *options, *arguments]
-        done = subprocess.run(command, capture_output=True, env={**os.environ, **environment})
+        done = subprocess.run(command, capture_output=True, env={**os.environ, **environment}, check=False)
         if done.returncode:
             raise Unavailable(" ".join(done.stderr.decode(errors="replace").split())[-300:])
         return os.fsdecode(done.stdout)
