@@ -7,7 +7,7 @@ vllm:
   vars:
     vllm_model: Eco-Tech/Qwen3.6-27B-w8a8
     vllm_model_source: modelscope
-    vllm_model_dir: /home/ma-user/work/models
+    vllm_download_dir: /home/ma-user/work/models
     vllm_runtime: python
     vllm_supervisor: scripts
     vllm_home: /home/ma-user/work/vllm

@@ -22,7 +22,7 @@ def play(request, fleet, tmp_path_factory):
         variables.update(fleet[name].connection())
     path = tmp_path_factory.mktemp("inventory") / "hosts.yml"
     path.write_text(yaml.safe_dump(inventory))
-    return Playbooks(path)
+    return Playbooks(path, is_warm=True)
 
 
 @pytest.fixture

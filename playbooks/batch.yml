@@ -13,8 +13,13 @@
       ansible.builtin.meta: end_host
       when: inventory_hostname != ansible_play_hosts_all[0]
 
-    - name: Check the file
+    - name: Check the file, and collect what an interrupted run has finished
       npuops.ascend._batch:
+      register: __vllm_collected
+
+    - name: End if that was all
+      ansible.builtin.meta: end_host
+      when: __vllm_collected.done
 
     - name: Plan, and get the engine and the weights
       ansible.builtin.import_role:

@@ -13,5 +13,5 @@
 
     - name: Print the table
       npuops.ascend._status:
-        show: "{{ ansible_play_hosts_all | map('extract', hostvars, '__vllm_status') | map('default', {}) | list }}"
+        show: true
       run_once: true # noqa: run-once[task] (one table for all hosts)

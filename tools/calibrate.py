@@ -50,7 +50,7 @@ def _row(log: dict[str, Any], corpus: Path) -> Row:
     budget = memory.Budget(
         cache, log["family"] or "a2", release, total, utilization, int(weights * log["tp"] * memory.GIB)
     )
-    row.predicted_gib = budget.cache_gib(length, memory.USUAL_OVERHEAD_GIB)
+    row.predicted_gib = budget.cache_gib(length, is_usual=True)
     if config and log["kv_cache_tokens"]:
         row.error_given_cache = cache.logged_tokens(log["kv_cache_gib"], length, release) / log["kv_cache_tokens"] - 1
         row.error_from_card = budget.prediction(length)["kv_cache_tokens"] / log["kv_cache_tokens"] - 1

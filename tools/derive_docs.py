@@ -12,9 +12,7 @@ import yaml
 ROOT = Path(__file__).resolve().parents[1]
 _SOURCE = "roles/vllm/meta/argument_specs.yml"
 _NOTICE = f"Derived from {_SOURCE} by `make docs`."
-_ONLY_PLAYBOOKS = (
-    r"vllm_(target|logs_\w+|report_dir|verify_url|batch_\w+|bundle_\w+|bench_\w+|gateway_\w+|metrics_\w+|rolling_batch)"
-)
+_ONLY_PLAYBOOKS = r"vllm_(target|report_dir|verify_url|(logs|batch|bundle|bench|gateway|monitoring|rolling)_\w+)"
 # For each role: what it does alone, and which variables it reads.
 _ROLES = {
     "npu_driver": (
@@ -23,8 +21,8 @@ _ROLES = {
         r"vllm_(npu_smi|image_os|runtime|supervisor)",
     ),
     "vllm_container": (
-        "Validates the driver, and pulls the board's image if the host lacks it. Leaves C(vllm_containers), a list "
-        "with each service's C(name) and C(image); with a model, also its C(container), C(argv) and C(env).",
+        "Validates the driver, and pulls the board's image if the host lacks it. Leaves C(vllm_containers), which maps "
+        "each service's name to its C(image); with a model, also to its C(container), C(argv) and C(env).",
         rf"(?!{_ONLY_PLAYBOOKS}$).*",
     ),
     "vllm_python": (
@@ -45,16 +43,16 @@ _ROLES = {
     "vllm_gateway": (
         "Runs an nginx of its own in front of the services in any host's C(vllm_result). "
         "It installs the distribution's package if the host has no nginx.",
-        r"vllm_(gateway_\w+|api_key|node_address)",
+        r"vllm_(gateway_\w+|api_key|services|args|env|node_address)",
     ),
     "vllm_monitoring": (
         "Runs an exporter of card metrics, and writes a Prometheus configuration with alert rules on the controller.",
-        r"vllm_(metrics_\w+|name|services|api_key|node_address|npu_smi|report_dir)",
+        r"vllm_(monitoring_\w+|name|services|api_key|node_address|npu_smi|report_dir)",
     ),
     "vllm_verify": (
         "Asks a deployed service, or any OpenAI-compatible endpoint that the host reaches, and judges the answers. "
         "It changes nothing, and leaves C(vllm_result).",
-        r"vllm_(name|services|supervisor|home|served_name|listen|port|api_key|tools|verify\w*)",
+        r"vllm_(name|services|supervisor|home|served_name|node_address|listen|port|api_key|tools|verify\w*)",
     ),
 }
 
@@ -77,7 +75,7 @@ def _readme(role: str, description: str | list[str]) -> str:
     return (
         f"# npuops.ascend.{role}\n\n<!-- {_NOTICE} -->\n\n{_markdown(description)}\n\n"
         f"`ansible-doc -t role npuops.ascend.{role}` lists its variables. "
-        "[Roles and modules](../../docs/roles.md) shows it in a playbook.\n"
+        "[Roles and modules](../../docs/roles.md) describes it.\n"
     )
 
 

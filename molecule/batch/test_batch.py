@@ -1,6 +1,4 @@
 import json
-import os
-import signal
 
 from tests.lab.hosts import eventually
 
@@ -45,7 +43,7 @@ def test_a_batch_outlives_its_controller_and_is_not_asked_twice(fleet, play, tmp
     files = {"batch_input": f"{tmp_path}/in.jsonl", "batch_output": f"{tmp_path}/out.jsonl"}
     process = play.start("batch", **files)
     eventually(lambda: host.succeeds("grep -q status_code /var/lib/npuops/exchange/*/results.jsonl"), 60, "a result")
-    os.killpg(process.pid, signal.SIGKILL)
+    play.kill(process)
     play.finish(process)
     eventually(lambda: len(host.run("docker ps -q").split()) == 1, what="the batch's end")
 

@@ -1,6 +1,4 @@
 import json
-import os
-import signal
 
 TWO = [{"name": "chat"}, {"name": "code"}]
 OURS = "find / /run -xdev -name '*npuops*' -o -name 'vllm-*'; docker ps -aq; docker images -q 'npuops*/*'"
@@ -71,7 +69,7 @@ def test_logs_shows_the_last_lines_and_follows(served, play):
     next(line for line in process.stdout if "atlas1 default | " in line)
     served.http("/a-live-request")
     assert any("/a-live-request" in line for line in process.stdout)
-    os.killpg(process.pid, signal.SIGTERM)
+    play.kill(process)
     play.finish(process)
 
 

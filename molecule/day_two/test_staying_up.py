@@ -5,7 +5,7 @@ from tests.lab.probing import SERVICES
 
 
 def test_the_watchdog_spares_a_busy_engine_and_restarts_a_stuck_one_three_times(atlas, play):
-    play.ok("deploy", watchdog=2, env={"LAB_SECONDS_PER_SHARD": 0.7})
+    play.ok("deploy", watchdog_timeout=2, env={"LAB_SECONDS_PER_SHARD": 0.7})
     for behaviour in ("idle", "overloaded", "prefill"):
         atlas.http(f"/lab/{behaviour}")
         time.sleep(3.5)
@@ -47,7 +47,7 @@ def test_releases_logs_and_caches_are_bounded(served, play):
     )
     play.fails("deploy", env={"LAB_FAULT": "crash"})
     for seed in (1, 2):
-        play.ok("deploy", args={"seed": seed}, watchdog=5)
+        play.ok("deploy", args={"seed": seed}, watchdog_timeout=5)
     eventually(lambda: len(served.run(f"ls {home}/releases").split()) == 2, what="two releases")
     eventually(lambda: served.run(f"ls {cache}") == "new", what="the old cache gone")
     assert "old" not in served.run(f"ls {home}/logs/cann").split()

@@ -1,6 +1,4 @@
 import json
-import os
-import signal
 
 import pytest
 
@@ -69,7 +67,7 @@ def test_a_download_shows_progress_outlives_its_controller_and_leaves_the_servic
     hub.run("echo 1800000 > /srv/hub/rate")
     process = play.start("deploy", **STAND_IN)
     next(line for line in process.stdout if " of 0.03 GiB (" in line)
-    os.killpg(process.pid, signal.SIGKILL)
+    play.kill(process)
     hub.run("kill -9 $(pgrep -f '^sshd-session: ops')")
     play.finish(process)
     assert not hub.succeeds(f"test -e {TINY}")
@@ -110,7 +108,7 @@ def test_what_cannot_fit_is_refused_before_its_weights_are_downloaded(hub, play,
     hub.make_model("/srv/hub/Org/Large/main", gigabytes=gigabytes)
     hub.run("mkdir -p /srv/small; mount -t tmpfs -o size=2g none /srv/small")
     try:
-        assert said in play.fails("deploy", **{**STAND_IN, "model": "Org/Large"}, model_dir="/srv/small").text
+        assert said in play.fails("deploy", **{**STAND_IN, "model": "Org/Large"}, download_dir="/srv/small").text
     finally:
         hub.run("umount /srv/small")
     assert sent(hub) == []
@@ -123,7 +121,7 @@ def test_a_hub_that_never_answers_is_named_within_seconds_and_a_proxy_gets_round
         run = play.fails("deploy", **STAND_IN, hub_url="http://127.0.0.1:81")
         assert "http://127.0.0.1:81: it cannot be reached" in run.text
         assert run.seconds < 15
-        play.ok("deploy", **STAND_IN, hub_url="http://127.0.0.1:81", hub_proxy="http://127.0.0.1:80")
+        play.ok("deploy", **STAND_IN, hub_url="http://127.0.0.1:81", proxy="http://127.0.0.1:80")
     finally:
         hub.run(f"iptables -D {rule}")
 

@@ -16,6 +16,6 @@ vllm_gateway:
   hosts:
     atlas1:
   vars:
-    vllm_gateway_key: ['sk-$clients"\;{0123}']
+    vllm_gateway_api_key: ['sk-$clients"\;{0123}']
     vllm_gateway_certificate: /etc/my certs/$site.pem
     vllm_gateway_body_limit: 1m

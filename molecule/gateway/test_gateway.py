@@ -45,7 +45,9 @@ def test_a_stream_is_not_buffered(client):
     assert chunks[-1][0] - chunks[0][0] > 1
 
 
-def test_the_key_and_the_size_limit(client):
+def test_the_key_and_the_size_limit(client, fleet):
+    preflight = """curl -ski -X OPTIONS https://localhost:8443/metrics -d '{"model": "Qwen3-8B"}'"""
+    assert fleet["atlas1"].run(preflight).startswith("HTTP/1.1 401")
     for key in ("wrong-key", "sk-replicas-0123456789", KEY + "x"):
         for call in (ask, lambda stranger: stranger.models.list()):
             with pytest.raises(openai.AuthenticationError):
@@ -68,7 +70,7 @@ def test_a_bad_certificate_changes_nothing_and_keys_show_nowhere(client, fleet, 
 def test_a_dead_replica_is_skipped_and_keeps_its_place(client, fleet, play):
     fleet["atlas2"].container.kill()
     assert {ask(client).system_fingerprint for _request in range(6)} == {"atlas1"}
-    run = play.ok("gateway", "--timeout", "2", gateway_key=[])
+    run = play.ok("gateway", "--timeout", "2", gateway_api_key=[])
     assert "has not reached atlas2" in run.text
     assert "Qwen3-8B 2 replicas" in run.text
 

@@ -8,10 +8,6 @@
       vllm_name: first
       vllm_verify_prompts: [{prompt: !unsafe "Repeat: {{ 7 * 7 }} $(id) `id` 50% \"q\" 你好"}]
   tasks:
-    - name: Keep the first result
-      ansible.builtin.set_fact:
-        first: "{{ vllm_result.first }}"
-
     - name: Use the role again
       ansible.builtin.include_role:
         name: npuops.ascend.vllm
@@ -39,5 +35,5 @@
     - name: Require two services that share nothing
       ansible.builtin.assert:
         that:
-          - "[first.devices, vllm_result.second.devices, cards.free[0]] == [[0], [1], 2]"
+          - "[vllm_result.first.devices, vllm_result.second.devices, cards.free[0]] == [[0], [1], 2]"
           - "[chips.family, model.quantization.method, found.models | length] == ['a2', 'none', 1]"

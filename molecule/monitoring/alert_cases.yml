@@ -7,6 +7,7 @@ tests:
       - {series: 'up{job="vllm", host="a", service="resting"}', values: 0x20}
       - {series: 'up{job="vllm", host="a", service="fine"}', values: 1x20}
       - {series: 'npuops_service_phase{host="a", service="resting", phase="stopped"}', values: 1x20}
+      - {series: 'npuops_service_phase{host="a", service="crashed", phase="restarting"}', values: 1x20}
       - {series: 'npuops_service_phase{host="a", service="stuck", phase="stalled"}', values: 1x20}
       - {series: 'vllm:num_requests_waiting{host="a", service="busy"}', values: 3x20}
       - {series: 'vllm:num_requests_waiting{host="a", service="fine"}', values: 3x5 0x14}

@@ -48,5 +48,5 @@ def test_a_sick_card_shows_and_the_exporter_can_be_removed(watched, play, tmp_pa
     with watched.editing_board() as board:
         board["chips"][5]["health"] = "Alarm"
     eventually(lambda: query(watched, "npu_healthy == 0", "card") == {"5": 0}, what="the bad health")
-    play.ok("monitoring", metrics_state="absent", report_dir=str(tmp_path))
+    play.ok("monitoring", monitoring_state="absent", report_dir=str(tmp_path))
     assert not watched.succeeds("curl -s localhost:9840 || ls /var/lib/npuops/exporter")

@@ -16,7 +16,7 @@ def on_worker(play, tmp_path, **env):
     (tmp_path / "host_vars").mkdir(exist_ok=True)
     (tmp_path / "host_vars/atlas2.yml").write_text(f"vllm_env: {env}")
     (tmp_path / "hosts.yml").write_text(play.inventory.read_text())
-    return Playbooks(tmp_path / "hosts.yml")
+    return Playbooks(tmp_path / "hosts.yml", is_warm=True)
 
 
 def test_the_plan_gave_each_node_its_rank_and_address(nodes):

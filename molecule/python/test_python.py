@@ -48,6 +48,7 @@ def test_a_missing_nnal_is_named(atlas, play):
 
 def test_an_environment_is_made_by_pip_and_an_upgrade_gets_another(atlas, play):
     made = {
+        "force": True,
         "python_env": None,
         "python_base": "/opt/python/bin/python3.11",
         "pip_indexes": "file:///srv/packages/simple",

@@ -15,7 +15,7 @@
 
     - name: Require the board's image
       ansible.builtin.assert:
-        that: vllm_containers[0].image == 'quay.io/ascend/vllm-ascend:v0.23.0'
+        that: vllm_containers.default.image == 'quay.io/ascend/vllm-ascend:v0.23.0'
 
     - name: Run two services, one after the other
       ansible.builtin.include_role:

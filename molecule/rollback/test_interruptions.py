@@ -1,8 +1,5 @@
 """Whatever is cut off, and whenever, the host ends in a proven state by itself."""
 
-import os
-import signal
-
 import pytest
 
 from tests.lab.hosts import eventually
@@ -36,7 +33,7 @@ def cut_ssh(atlas):
 def test_a_good_release_is_kept_though_the_controller_dies(served, play, moment):
     process = play.start("deploy", env=SLOW)
     reach(served, moment)
-    os.killpg(process.pid, signal.SIGKILL)
+    play.kill(process)
     cut_ssh(served)
     play.finish(process)
     settle(served)
@@ -48,7 +45,7 @@ def test_a_bad_release_is_rolled_back_though_the_controller_dies(served, play, m
     proven = served.proven()
     process = play.start("deploy", env={**SLOW, "LAB_FAULT": "noise"})
     reach(served, moment)
-    os.killpg(process.pid, signal.SIGKILL)
+    play.kill(process)
     cut_ssh(served)
     play.finish(process)
     served.run("while pgrep -u root -f '^/usr/bin/python3$'; do sleep 0.1; done")  # the module may outlive its caller

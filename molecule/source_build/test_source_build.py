@@ -25,6 +25,7 @@ def test_the_build_has_the_pins_the_split_compilers_and_both_versions(fleet):
     )
     compiler = f"{prefix}/bin/x86_64-conda-linux-gnu-"
     assert vllm["VLLM_TARGET_DEVICE"] == "empty"
+    assert [each["SETUPTOOLS_SCM_PRETEND_VERSION"] for each in (vllm, plugin)] == ["0.19.1", "0.19.1rc1"]
     assert (plugin["C_COMPILER"], plugin["CXX_COMPILER"]) == (f"{compiler}gcc", f"{compiler}g++")
     assert (plugin["SOC_VERSION"], "CC" in plugin, "ATB_HOME_PATH" in plugin) == ("ascend910b1", False, True)
     serving = host.run("cat /proc/$(pgrep -f '[v]llm serve' | head -1)/environ").split("\0")

@@ -9,6 +9,7 @@ from typing import Any
 from ..module_utils._errors import AscendError
 from ..plugin_utils import _planning
 from ..plugin_utils._operating import Operator
+from ..plugin_utils._planner.needs import lacks_something
 
 _MOST_PLANS = 4
 
@@ -38,7 +39,7 @@ class ActionModule(Operator):
                 break
             self.say(f"{self.host}: the host has changed since the plan, which is made again. {stale[0]['failure']}")
             plan, _facts = _planning.make_plan(self, settings, may_wait=True)
-            if plan["blockers"] or plan["pulls"] or plan["builds"] or plan["fetches"]:
+            if plan["blockers"] or lacks_something(plan):
                 break
             again = [order for order in plan["orders"] if order["name"] in [ticket["name"] for ticket in stale]]
             tickets = [ticket for ticket in tickets if ticket not in stale] + self.carry_out(again, settings)

@@ -25,19 +25,22 @@ class ActionModule(Operator):
     def act(self) -> dict[str, Any]:
         settings = self.settings()
         items, output = batch.read(batch.input_path(settings)), batch.output_path(settings)
-        if "plan" not in self.arguments or self._task.check_mode:
-            self._require_writable(output)
-            return {"changed": "plan" in self.arguments}
-        (order,) = self.arguments["plan"]["orders"]
-        kind = next((check["kind"] for check in order["record"]["checks"]), "chat")
-        requests = [batch.request_for(item, kind, settings.batch_options) for item in items]
-        # The same requests to the same weights find what an interrupted run has answered.
-        folder = "batch-" + digest([requests, order["record"]["model"]])
+        if self._task.check_mode:
+            return {"changed": "plan" in self.arguments, "done": False}
+        self._require_writable(output)
+        (service,) = settings.services
+        # The same requests to the same model find what an interrupted run has answered.
+        asked = [[item.line, item.url, item.body] for item in items]
+        folder = "batch-" + digest([asked, settings.batch_options, service.model, service.model_revision, service.args])
         answers = self._answers(folder)
-        pending = [request for request in requests if request["line"] not in answers]
+        pending = [item for item in items if item.line not in answers]
+        if pending and "plan" not in self.arguments:
+            return {"done": False}
         if pending:
-            self.say(f"{self.host}: asking {len(pending)} of {counted(len(requests), 'request')}")
-            outcome = self._ask(order, pending, folder, settings)
+            (order,) = self.arguments["plan"]["orders"]
+            self.say(f"{self.host}: asking {len(pending)} of {counted(len(items), 'request')}")
+            requests = [batch.request_for(item, order["kind"], settings.batch_options) for item in pending]
+            outcome = self._ask(order, requests, folder, settings)
             if outcome.get("failed"):
                 return {**outcome, "msg": f"{outcome['msg']}\nThe next run asks only what is still unanswered."}
             answers = self._answers(folder)
@@ -45,7 +48,7 @@ class ActionModule(Operator):
         lines = "".join(json.dumps(result, ensure_ascii=False) + "\n" for result in results)
         write_atomically(output, lines.encode(errors="backslashreplace"), 0o600)
         self.call("_exchange", name=folder)
-        self.remove([order["name"]])
+        self.remove([service.name])
         return self._sum_up(results, output)
 
     def _require_writable(self, output: str) -> None:
@@ -85,4 +88,4 @@ class ActionModule(Operator):
             if len(refused) == len(results):
                 raise AscendError(message, "batch")
             self.warn(message)
-        return {"changed": True, "output": output}
+        return {"changed": True, "output": output, "done": True}

@@ -6,8 +6,6 @@ from __future__ import annotations
 
 import datetime
 import json
-import re
-import shlex
 from typing import Any
 
 from ..module_utils._errors import AscendError
@@ -16,7 +14,8 @@ from ..module_utils._service.store import Service, Store, is_worker
 from ..module_utils._text import redact
 from ..plugin_utils import _bench_page, _planning, _reports, _views
 from ..plugin_utils._action import Action
-from ..plugin_utils._planner import benchmark, serve_args
+from ..plugin_utils._following import run_job
+from ..plugin_utils._planner import benchmark
 from ..plugin_utils._planner.settings import ServiceSettings, Settings
 
 
@@ -25,6 +24,8 @@ class ActionModule(Action):
 
     def act(self) -> dict[str, Any]:
         settings = self.settings()
+        if not settings.services:
+            self.no_such_service(self.variables()["vllm_name"], settings.inventory_names)
         facts = _planning.look(self, settings, with_engines=False)
         for wanted in settings.services:
             state = facts["services"][wanted.name]
@@ -41,8 +42,8 @@ class ActionModule(Action):
         traces = None
         if wanted.profile:
             benchmark.traces_folder(record)
-            traces = self.call("_exchange", name=key, expected={})["folder"] + "/traces.tar.gz"
-        state = self.run_job(key, benchmark.script(settings, service, record, traces), {}, service.name)
+            traces = self.call("_exchange", name=key, expected={"traces.tar.gz": 0})["folder"] + "/traces.tar.gz"
+        state = run_job(self, key, benchmark.script(settings, service, record, traces), {}, service.name)
         if not state["ok"]:
             log = [f"  | {line[:240]}" for line in state["lines"][-15:] if not line.startswith("result: ")]
             raise AscendError(
@@ -52,49 +53,21 @@ class ActionModule(Action):
         points = [
             {**result, "concurrency": each} for each, result in zip(settings.bench_concurrency, results, strict=True)
         ]
-        with _reports.locked(settings, "bench") as folder:
-            folder.write(f"{stem}.json", json.dumps(self._run(settings, record, points), indent=1))
+        now = datetime.datetime.now(datetime.timezone.utc).strftime("%Y-%m-%d %H:%M:%S UTC")
+        run = {
+            "format": 1,
+            "host": self.host,
+            "measured_at": now,
+            "points": points,
+            **benchmark.describe(settings, record),
+        }
+        with _reports.locked(settings.report_dir, "bench") as folder:
+            folder.write(f"{stem}.json", json.dumps(run, indent=1))
             runs = [read_json(folder.path(name)) for name in list_directory(folder.root) if name.endswith(".json")]
             folder.write("index.html", _bench_page.page(runs))
-        lines = [f"{self.host}: {service.name}, release {record['id']}", *_views.columns(_rows(points))]
+        lines = [f"{self.host}: {service.name}, release {record['id']}", *_views.columns(_bench_page.rows(points))]
         if traces:
             self.get(traces, folder.path(f"{stem}-traces.tar.gz"))
             self.call("_exchange", name=key)
             lines.append(f"  The traces are in {folder.path(stem)}-traces.tar.gz")
         self.say("\n".join([*lines, f"  The page is {folder.path('index.html')}"]))
-
-    def _run(self, settings: Settings, record: dict[str, Any], points: list[dict[str, Any]]) -> dict[str, Any]:
-        plan = record["plan"]
-        command = re.split(r" (?=--)", shlex.join(plan["argv"]))
-        return {
-            "format": 1,
-            "host": self.host,
-            "service": record["name"],
-            "release": record["id"],
-            "model": record["served_names"][0],
-            "measured_at": datetime.datetime.now(datetime.timezone.utc).strftime("%Y-%m-%d %H:%M:%S UTC"),
-            "workload": shlex.join(
-                word for group in serve_args.groups(benchmark.workload(settings, record)) for word in group
-            ),
-            "settings": [
-                plan["image"] or plan["python_env"],
-                *command,
-                *(f"{name}={value}" for name, value in plan["env"].items()),
-            ],
-            "points": points,
-        }
-
-
-def _rows(points: list[dict[str, Any]]) -> list[list[str]]:
-    figures = ("output_throughput", "median_ttft_ms", "median_tpot_ms")
-    return [
-        ["AT ONCE", "ANSWERED", "TOKENS/S", "FIRST TOKEN (MS)", "PER TOKEN (MS)"],
-        *(
-            [
-                point["concurrency"],
-                f"{point['completed']} of {point['num_prompts']}",
-                *(f"{point[name] or 0:.1f}" for name in figures),
-            ]
-            for point in points
-        ),
-    ]

@@ -11,6 +11,7 @@ from ..module_utils._errors import AscendError
 from ..module_utils._text import redact
 from ..plugin_utils import _transfer
 from ..plugin_utils._action import Action
+from ..plugin_utils._following import run_job
 from ..plugin_utils._planner import bundle, packages
 from ..plugin_utils._planner.knowledge import table
 from ..plugin_utils._planner.settings import ServiceSettings
@@ -33,7 +34,7 @@ class ActionModule(Action):
         variables, wheels = packages.secret_variables(service), order.get("bundled_wheels")
         if wheels:
             variables["WHEELS"] = _transfer.send_bundled(self, bundle.of(service), wheels)
-        state = self.run_job(order["key"], order["script"], variables, order["title"])
+        state = run_job(self, order["key"], order["script"], variables, order["title"])
         if not state["ok"]:
             raise AscendError(redact(_failure(order["title"], state["lines"]), service.secrets), "build_failed")
         if wheels:

@@ -9,6 +9,7 @@ from typing import Any
 
 from ..module_utils._errors import AscendError
 from ..plugin_utils._action import plain
+from ..plugin_utils._following import follow
 from ..plugin_utils._operating import Operator
 from ..plugin_utils._planner import agreement, cluster
 from ..plugin_utils._planner.notes import Notes
@@ -27,8 +28,9 @@ class ActionModule(Operator):
             "stage": self._stage,
             "switch": self._switch,
             "settle": self._settle,
+            "release": self._release,
         }
-        if self.arguments["step"] not in ("stage", "settle"):  # these two also clean up after a node that has failed
+        if self.arguments["step"] not in ("settle", "release"):  # these two also follow a node's failure
             self.require_together(self._names)
         return steps[self.arguments["step"]]()
 
@@ -66,6 +68,7 @@ class ActionModule(Operator):
             order["operation"] != "deploy" for order in orders.values()
         ):
             return {"due": False}
+        self.confirm_kills(orders[self.host]["kill"], self._settings)
         record = records[self.host]
         ports = record["cluster"]["ports"][: 2 if self.host == self._names[0] else 1]
         order = {
@@ -95,9 +98,7 @@ class ActionModule(Operator):
     def _stage(self) -> dict[str, Any]:
         """Workers file the release, and serve on until the head calls."""
         inspected = self._of_all("__vllm_inspected")
-        if inspected[self.host]["holder"]:
-            self.call("_node", order={"step": "release", "holder": inspected[self.host]["holder"]})
-        self.require_together(self._names)
+        self._release()
         reached, notes = self._of_all("__vllm_reached"), Notes(self._settings.services[0].force)
         reports = {
             name: {
@@ -113,9 +114,13 @@ class ActionModule(Operator):
                 self.warn(warning)
             return {}
         order = self._own_order(self._orders()[self.host]["record"])
-        self.confirm_kills(order["kill"], self._settings)
         tickets = self.send([order], self._settings)
         return {**self.outcome(tickets), "tickets": tickets, "diff": self._diff()}
+
+    def _release(self) -> dict[str, Any]:
+        """Close the ports that were opened for the other nodes to try."""
+        holder = self.of_host(self.host, "__vllm_inspected")["holder"]
+        return self.call("_node", order={"step": "release", "holder": holder}) if holder else {}
 
     def _own_order(self, record: dict[str, Any]) -> dict[str, Any]:
         order = {key: value for key, value in self._orders()[self.host].items() if key != "diff"}
@@ -135,8 +140,10 @@ class ActionModule(Operator):
         if self.host != self._names[0]:
             return {}
         record = agreement.head_record({name: order["record"] for name, order in self._orders().items()})
-        return {**self.outcome(self.carry_out([self._own_order(record)], self._settings)), "diff": self._diff()}
+        order = self._own_order(record)
+        self.say(f"{self.host}: {order['name']}: starting all nodes, because {order['why']}")
+        return {**self.outcome(self.operate([order], self._settings)), "diff": self._diff()}
 
     def _settle(self) -> dict[str, Any]:
         tickets = self.of_host(self.host, "__vllm_staged").get("tickets", [])
-        return {**self.outcome(self.follow(tickets)), "changed": False}
+        return {**self.outcome(follow(self, tickets)), "changed": False}

@@ -30,9 +30,7 @@ class ActionModule(Operator):
         others = [name for name, state in states.items() if state["proven"] and name not in names]
         if others and not any(states[name]["exists"] for name in names):
             self.no_such_service(listing(names, "or"), others, may_fail=operation != "remove")
-        if not self.settings().services or not self.settings().services[0].force:
-            clusters = [states[name]["proven"].get("cluster") for name in names if states[name]["proven"]]
-            self.require_together([node["name"] for each in clusters if each for node in each["nodes"]])
+        self._require_whole_clusters([states[name]["proven"] or {} for name in names], operation)
         due = [name for name in names if _WOULD_CHANGE[operation](states[name])]
         for name in due:
             target = f" to release {states[name]['previous']}" * (operation == "rollback")
@@ -44,3 +42,9 @@ class ActionModule(Operator):
         if operation == "remove":
             return self.outcome(self.remove(names))
         return self.outcome(self.operate([{"name": name, "operation": operation} for name in names]))
+
+    def _require_whole_clusters(self, records: list[dict[str, Any]], operation: str) -> None:
+        """What is left of one can be ended once its lost node has left the inventory."""
+        nodes = [node["name"] for record in records for node in record.get("cluster", {}).get("nodes", [])]
+        is_ending = operation in ("stop", "remove")
+        self.require_together([name for name in nodes if not is_ending or name in self.task_vars["groups"]["all"]])

@@ -5,17 +5,15 @@
 from __future__ import annotations
 
 import json
-import os
 from typing import Any
 
 from ansible.release import __version__ as ansible_version
 
-from ..module_utils._errors import AscendError
-from ..module_utils._files import make_directory, write_atomically
 from ..module_utils._text import redact
-from ..plugin_utils import _checkup, _planning, _views
+from ..plugin_utils import _checkup, _planning, _reports, _views
 from ..plugin_utils._action import Action
 from ..plugin_utils._planner.knowledge import collection_version
+from ..plugin_utils._planner.settings import names_to_operate_on
 
 _LOG_LINES = 200
 
@@ -25,7 +23,8 @@ class ActionModule(Action):
         settings = self.settings()
         facts = _planning.look(self, settings, raw_table=True)
         deployed = [name for name, state in facts["services"].items() if state["proven"]]
-        running = [name for name in deployed if facts["services"][name]["enabled"]]
+        asked = names_to_operate_on(self.variables()) if self.variables().get("vllm_name") else deployed
+        running = [name for name in deployed if facts["services"][name]["enabled"] and name in asked]
         proofs = self.probe([{"name": name} for name in running], {})
         findings = _checkup.findings(settings, facts, proofs)
         logs = self.call("_journal", cursors=dict.fromkeys(facts["services"]), lines=_LOG_LINES)["logs"]
@@ -36,7 +35,11 @@ class ActionModule(Action):
             "logs": {name: log["lines"] for name, log in logs.items()},
         }
         secrets = [secret for each in settings.services for secret in each.secrets]
-        path = self._write(settings.report_dir, _scrubbed(report, [each for each in secrets if len(each) >= 4]))
+        name = f"doctor-{_reports.file_name(self.host)}.json"
+        with _reports.locked(settings.report_dir) as folder:
+            scrubbed = _scrubbed(report, [each for each in secrets if len(each) >= 4])
+            folder.write(name, json.dumps(scrubbed, indent=1) + "\n", 0o600)
+        path = folder.path(name)
         rows = [[each["result"], each["check"], each["detail"].replace("\n", " ")] for each in findings]
         self.say("\n".join([f"{self.host}:", *_views.columns(rows), f"  The report for a bug is in {path}."]))
         failed = [each for each in findings if each["result"] == _checkup.FAIL]
@@ -44,17 +47,6 @@ class ActionModule(Action):
         if failed:
             result.update(self.failure("\n".join(f"{each['check']}: {each['detail']}" for each in failed), "unhealthy"))
         return result
-
-    def _write(self, directory: str, report: Any) -> str:
-        path = os.path.abspath(
-            os.path.join(os.path.expanduser(directory), f"doctor-{self.host.replace(os.sep, '_')}.json")
-        )
-        try:
-            make_directory(os.path.dirname(path))
-            write_atomically(path, json.dumps(report, indent=1) + "\n", 0o600)
-        except OSError as error:
-            raise AscendError(f"Cannot write {path}: {error.strerror}. Set vllm_report_dir.", "disk") from None
-        return path
 
 
 def _scrubbed(value: Any, secrets: list[str]) -> Any:

@@ -4,14 +4,13 @@
 
 from __future__ import annotations
 
-import json
 import os
 from typing import Any
 
 from ..module_utils._errors import AscendError
 from ..module_utils._model import folder, search
 from ..plugin_utils import _planning, _views
-from ..plugin_utils._action import Action, encode
+from ..plugin_utils._action import Action, encode, encode_json
 from ..plugin_utils._planner import bundle, origins
 from ..plugin_utils._planner.rendering import role_file
 from ..plugin_utils._planner.settings import Settings
@@ -51,7 +50,7 @@ class ActionModule(Action):
         if kind == "controller":
             order = {**order, "files": origins.controller_files(location)}
             _require_whole(location)
-        secrets = encode(json.dumps(origins.secrets_of(service, origin)).encode())
+        secrets = encode_json(origins.secrets_of(service, origin))
         script = encode(role_file("model_weights", "npuops_fetch.py").encode())
         begun = self.call("_fetch", order=order, script=script, secrets=secrets)
         for note in begun["notes"]:

@@ -4,13 +4,12 @@
 
 from __future__ import annotations
 
-import json
 from typing import Any
 
 from ..module_utils._errors import AscendError
 from ..module_utils._text import counted
 from ..plugin_utils import _views
-from ..plugin_utils._action import Action, encode
+from ..plugin_utils._action import Action, encode, encode_json
 from ..plugin_utils._planner import gateway
 
 
@@ -20,7 +19,7 @@ class ActionModule(Action):
     def act(self) -> dict[str, Any]:
         settings, only_look = self.settings(), self.arguments.get("only_look")
         if settings.gateway_state == "absent":
-            return {"needs_nginx": False} if only_look else self.call("_daemon", name="gateway", order=encode(b"{}"))
+            return {"needs_nginx": False} if only_look else self.call("_daemon", name="gateway", order=encode_json({}))
         files = list(filter(None, [settings.gateway_certificate, settings.gateway_certificate_key]))
         found = self.call("_daemon", name="gateway", files=files)["found"]
         known = self._services(found["state"].get("replicas", {}), warns=not only_look)
@@ -32,7 +31,7 @@ class ActionModule(Action):
         order = gateway.order(settings, pools, found)
         order["file"]["content"] = encode(order["file"]["content"].encode())
         order["state"] = {"format": 1, "port": gateway.port_of(settings), "replicas": known}
-        done = self.call("_daemon", name="gateway", order=encode(json.dumps(order).encode()))
+        done = self.call("_daemon", name="gateway", order=encode_json(order))
         for warning in gateway.warnings(settings, pools):
             self.warn(warning)
         if done["faults"]:
@@ -43,7 +42,7 @@ class ActionModule(Action):
         url = gateway.url_of(settings, _views.reached_at(settings.gateway_listen, self.address()))
         rows = [[pool.model, counted(len(pool.servers), "replica"), ", ".join(pool.servers)] for pool in pools]
         self.say("\n".join([f"{self.host}: the gateway is at {url}/v1", *_views.columns(rows)]))
-        return {"changed": done["changed"], "url": url}
+        return {"changed": done["changed"], "url": url, "diff": _views.daemon_diff(found, order) * self._task.diff}
 
     def _services(self, remembered: dict[str, Any], warns: bool) -> dict[str, Any]:
         """By host. One that this run has not reached keeps its place, until it leaves the inventory."""
@@ -55,6 +54,8 @@ class ActionModule(Action):
                 known[host] = {
                     name: {key: each[key] for key in ("url", "served_names")} for name, each in listed.items()
                 }
+                if self.of_host(host, "vllm_name") and not self.of_host(host, "__vllm_replicas"):
+                    known[host] = {**remembered.get(host, {}), **known[host]}  # that run saw only one service
             elif remembered.get(host):
                 known[host] = remembered[host]
                 if warns:

@@ -4,17 +4,18 @@
 
 from __future__ import annotations
 
-import os
+import json
 from typing import Any
 
 from ansible import constants
 
-from ..module_utils._errors import AscendError
-from ..module_utils._files import make_directory, write_json
-from ..plugin_utils import _planning, _views
+from ..plugin_utils import _planning, _reports, _views
 from ..plugin_utils._action import Action
 from ..plugin_utils._planner import host_plan, shell
+from ..plugin_utils._planner.needs import lacks_something
 from ..plugin_utils._planner.settings import Settings, misspellings
+
+_RUNTIME_OF_SCOPE = {"containers": "container", "environments": "python"}
 
 
 class ActionModule(Action):
@@ -27,9 +28,13 @@ class ActionModule(Action):
         if settings.inventory_names and not settings.services:
             self.no_such_service(self.variables()["vllm_name"], settings.inventory_names)
         scope = self.arguments.get("scope", "services")
+        if scope in _RUNTIME_OF_SCOPE:
+            settings.services = [each for each in settings.services if each.runtime == _RUNTIME_OF_SCOPE[scope]]
         if scope == "driver":
             plan = host_plan.plan_driver(settings, _planning.look(self, settings, with_engines=False))
-        elif scope == "engines" or (scope == "containers" and not all(service.model for service in settings.services)):
+        elif scope == "environments" or (
+            scope == "containers" and not all(service.model for service in settings.services)
+        ):
             plan = host_plan.plan_engines(settings, _planning.look(self, settings, with_models=False))
         elif scope == "shell":
             settings = shell.settings_for(settings)
@@ -38,7 +43,7 @@ class ActionModule(Action):
             plan = self._plan_services(settings, scope)
         for warning in plan.pop("warnings"):
             self.warn(warning)
-        return {"plan": {**plan, "lacks_something": any(plan.get(key) for key in ("pulls", "builds", "fetches"))}}
+        return {"plan": {**plan, "lacks_something": lacks_something(plan)}}
 
     def _plan_services(self, settings: Settings, scope: str) -> dict[str, Any]:
         only_show = self.arguments.get("only_show", False)
@@ -61,12 +66,6 @@ class ActionModule(Action):
         return {**plan, "changes": bool(changing) or any(order.get("settling") for order in plan["orders"])}
 
     def _save(self, plan: dict[str, Any], directory: str) -> None:
-        directory = os.path.abspath(os.path.expanduser(directory))
-        try:
-            make_directory(directory)
-            path = os.path.join(directory, self.host.replace(os.sep, "_") + ".json")
-            write_json(path, {"format": 1, **{key: plan[key] for key in ("blockers", "warnings", "services")}})
-        except OSError as error:
-            raise AscendError(
-                f"Cannot write the plan to vllm_plan_dir, {directory}: {error.strerror}.", "disk"
-            ) from None
+        public = {"format": 1, **{key: plan[key] for key in ("blockers", "warnings", "services")}}
+        with _reports.locked(directory, variable="vllm_plan_dir") as folder:
+            folder.write(f"{_reports.file_name(self.host)}.json", json.dumps(public, indent=1, sort_keys=True) + "\n")

@@ -16,8 +16,8 @@ class ActionModule(Action):
 
     def act(self) -> dict[str, Any]:
         if "show" in self.arguments:
-            results = zip(self.task_vars["ansible_play_hosts_all"], self.arguments["show"], strict=True)
-            self.say(_views.status({str(host): result.get("status") for host, result in results}))
+            hosts = map(str, self.task_vars["ansible_play_hosts_all"])
+            self.say(_views.status({host: (self.of_host(host, "__vllm_status") or {}).get("status") for host in hosts}))
             return {}
         variables = self.variables()
         names = names_to_operate_on(variables)

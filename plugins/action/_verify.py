@@ -10,7 +10,7 @@ from typing import Any
 
 from ..module_utils._proof.client import url_for
 from ..plugin_utils import _views
-from ..plugin_utils._action import Action
+from ..plugin_utils._action import Action, plain
 from ..plugin_utils._planner import questions
 from ..plugin_utils._planner.service_plan import FIRST_PORT
 from ..plugin_utils._planner.settings import ServiceSettings, names_to_operate_on, read
@@ -22,9 +22,11 @@ class ActionModule(Action):
     def act(self) -> dict[str, Any]:
         variables = self.variables()
         services = read(variables).services
+        planned = {}
         if "plan" in self.arguments:
             orders = [order for order in self.arguments["plan"]["orders"] if "record" in order]
             if self._task.check_mode:  # what is yet to change cannot be asked
+                planned = {order["name"]: _as_planned(order["record"]) for order in orders}
                 orders = [order for order in orders if order["operation"] == "keep" and not order["settling"]]
             targets = [{"name": order["name"], "checks": order["record"]["checks"]} for order in orders]
         elif self.arguments.get("as_deployed"):
@@ -36,9 +38,13 @@ class ActionModule(Action):
         for proof in proofs:
             if "failure" not in proof:
                 self._sum_up(proof)
-        result: dict[str, Any] = {
-            "services": {proof["name"]: _public(proof) for proof in proofs if "failure" not in proof}
+        # An earlier use of a role in this run keeps its services.
+        asked = [service.name for service in services]
+        earlier = {
+            name: each for name, each in plain(self.task_vars.get("vllm_result", {})).items() if name not in asked
         }
+        proven = {proof["name"]: _public(proof) for proof in proofs if "failure" not in proof}
+        result: dict[str, Any] = {"services": {**earlier, **planned, **proven}}
         failures = [f"{proof['url']} ({proof['name']}): {proof['failure']}" for proof in proofs if "failure" in proof]
         return {**result, **self.failure("\n".join(failures), "unproven")} if failures else result
 
@@ -68,18 +74,22 @@ class ActionModule(Action):
 
 
 def _standalone(service: ServiceSettings) -> dict[str, Any]:
-    kind = "chat" if service.verify == "auto" else service.verify
+    kind = "chat" if service.verify_kind == "auto" else service.verify_kind
     built_in = questions.built_in(kind, {}, None)
     return {
         "name": service.name,
         "url": service.verify_url,
         "fallback_url": url_for(service.listen, service.port or FIRST_PORT),
         "served_names": service.served_name or [],
-        "checks": None if service.verify == "auto" else built_in,
+        "checks": None if service.verify_kind == "auto" else built_in,
         "fallback_checks": built_in,
         "extra_checks": questions.users(service, kind, {}, None)
         + (questions.tool_call(kind, {}, None, required=True) if service.tools else []),
     }
+
+
+def _as_planned(record: dict[str, Any]) -> dict[str, Any]:
+    return _public({**record, **record["plan"], "served_name": record["served_names"][0], "answers": []})
 
 
 def _public(proof: dict[str, Any]) -> dict[str, Any]:

@@ -41,6 +41,7 @@ class Daemon:
         return {
             "folder": self._folder,
             "state": self._state(),
+            "unit": read_text(self._unit_path),
             "python": sys.executable,
             "nginx": _command.which("nginx"),
             "nobody": grp.getgrgid(pwd.getpwnam("nobody").pw_gid).gr_name,
@@ -97,13 +98,13 @@ class Daemon:
             return changed
         make_directory(self._folder)
         self._replace(target, content, order)
-        write_json(self._path("state.json"), state)
         if new_unit:
             write_atomically(self._unit_path, order["unit"])
             self._systemctl("daemon-reload")
         self._systemctl("enable", self._unit)
         self._systemctl("restart" if new_unit else "reload-or-restart", self._unit)
         self._wait_for(state["port"])
+        write_json(self._path("state.json"), state)
         return True
 
     def _replace(self, target: str, content: bytes, order: dict[str, Any]) -> None:
@@ -120,6 +121,7 @@ class Daemon:
                 f"The new configuration was refused, and is not in use: {shorten(redact(checked.output), 500)}",
                 "invalid",
             )
+        write_json(self._path("state.json"), {**order["state"], "reloaded": False})  # a run cut off here is repeated
         os.rename(f"{target}.new", target)
         for name in set(os.listdir(self._folder)) - set(order["links"]):
             if os.path.islink(self._path(name)):

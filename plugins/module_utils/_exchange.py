@@ -30,8 +30,9 @@ def open_folder(store: Store, name: str, expected: dict[str, int]) -> dict[str, 
             "Free some.",
             "disk",
         )
-    make_directory(folder, 0o700)
-    os.chown(folder, login_user().pw_uid, -1)
+    if expected:
+        make_directory(folder, 0o700)
+        os.chown(folder, login_user().pw_uid, -1)
     return {"folder": folder, "sizes": sizes}
 
 

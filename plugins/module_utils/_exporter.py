@@ -13,7 +13,8 @@ from typing import Any
 from ._errors import AscendError
 from ._npu import inventory
 from ._proof.client import Client, url_for
-from ._service.store import Store, is_worker
+from ._service.store import Service, Store, is_worker
+from ._service.units import unit_of
 
 _FRESH_SECONDS = 2  # however many ask, npu-smi runs no more often
 _CARD_METRICS = {
@@ -37,6 +38,14 @@ def _gauge(name: str, meaning: str, samples: list[tuple[dict[str, Any], Any]]) -
     return "\n".join(lines) + "\n"
 
 
+def _phase(service: Service) -> str:
+    """Only a first start is `starting`, and only a service that somebody stopped is `stopped`."""
+    status = service.status()
+    if not status:
+        return "dead" if unit_of(service).is_enabled() else "stopped"
+    return "restarting" if status["phase"] == "starting" and status.get("has_crashed") else status["phase"]
+
+
 def render(store: Store, chips: list[dict[str, Any]] | None) -> str:
     """`chips` is None when npu-smi has failed."""
     owners = {card: name for name, claim in store.claims().items() for card in claim["cards"]}
@@ -47,11 +56,7 @@ def render(store: Store, chips: list[dict[str, Any]] | None) -> str:
     text = _gauge("npu_smi_up", "1 if npu-smi gave a table.", [({}, int(chips is not None))])
     for name, (meaning, read) in _CARD_METRICS.items():
         text += _gauge(name, meaning, [(labels, read(chip)) for labels, chip in labelled])  # type: ignore[no-untyped-call]
-    phases = [
-        ({"service": each.name, "phase": each.status().get("phase", "stopped")}, 1)
-        for each in store.services()
-        if each.proven()
-    ]
+    phases = [({"service": each.name, "phase": _phase(each)}, 1) for each in store.services() if each.proven()]
     return text + _gauge("npuops_service_phase", "1 for the phase that the service is in.", phases)
 
 

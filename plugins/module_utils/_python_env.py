@@ -16,7 +16,9 @@ from ._text import shorten
 
 # Nothing is imported: that would take the better part of a minute, and need CANN.
 _DESCRIBE = """
-import importlib.metadata as metadata, importlib.util, json, sys
+import sys
+sys.path = list(filter(None, sys.path))
+import importlib.metadata as metadata, importlib.util, json
 def folder(name):
     spec = importlib.util.find_spec(name)
     return next(iter(spec.submodule_search_locations or []), None) if spec else None
@@ -35,7 +37,8 @@ def read(path: str | None) -> dict[str, Any]:
     prefix = os.path.dirname(os.path.dirname(prefix)) if os.path.isfile(prefix) else prefix
     python = os.path.join(prefix, "bin", "python3")
     python = python if path or os.path.exists(python) else sys.executable
-    finished = _command.run([python, "-I", "-c", _DESCRIBE])
+    mark = os.path.join(os.path.dirname(prefix), BUILT_MARK)
+    finished = _command.run([python, "-I" if os.path.exists(mark) else "-E", "-c", _DESCRIBE])  # -I hides ~/.local
     if not finished.ok:
         raise AscendError(
             f"The Python of {prefix} does not run: {shorten(finished.output[-200:], 200)}. "
@@ -44,7 +47,7 @@ def read(path: str | None) -> dict[str, Any]:
         )
     described = json.loads(finished.stdout.splitlines()[-1])
     folders = described.pop("folders")
-    checkouts = (line.split() for line in read_text(os.path.join(os.path.dirname(prefix), BUILT_MARK)).splitlines())
+    checkouts = (line.split() for line in read_text(mark).splitlines())
     return {
         **described,
         "prefix": prefix,

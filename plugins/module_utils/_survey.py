@@ -113,7 +113,7 @@ def _npus(npu_smi: str | None) -> dict[str, Any]:
 
 
 def _raw_table(npu_smi: str | None) -> dict[str, Any]:
-    finished = smi.run_info(smi.find(npu_smi), smi.DEFAULT_TIMEOUT)
+    finished = smi.run_info(smi.find(npu_smi and search.expand_home(npu_smi)), smi.DEFAULT_TIMEOUT)
     return {"exit_code": finished.exit_code, "lines": finished.output.splitlines()[:500]}
 
 

@@ -14,7 +14,7 @@ extends_documentation_fragment:
   - npuops.ascend._common.internal
 options:
   plan:
-    description: The plan. Without it, the file is only checked.
+    description: The plan. Without it, the file is checked, and finished results are collected.
     type: dict
 """
 

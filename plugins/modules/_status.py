@@ -14,7 +14,7 @@ extends_documentation_fragment:
   - npuops.ascend._common.internal
 options:
   show:
-    description: The gathered results of all hosts.
+    description: Print the table of all hosts.
     type: raw
 """
 

@@ -90,7 +90,7 @@ problems:
   type: list
   elements: dict
   contains:
-    kind:
+    cause:
       description: The kind of fault.
       type: str
       choices: [missing_shard, truncated, lfs_pointer, corrupt, unreadable, too_large, no_weights, no_config,
@@ -98,6 +98,10 @@ problems:
     message:
       description: The file, the fault and the fix.
       type: str
+cause:
+  description: Why the module failed. V(not_found) when O(path) is no folder.
+  returned: failure
+  type: str
 models:
   description: For each folder, the values above. A folder that is not there has a V(not_found) problem and null values.
   returned: with O(paths)

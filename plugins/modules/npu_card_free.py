@@ -11,7 +11,8 @@ version_added: 0.1.0
 description:
   - A card is busy when it has a process, memory in use above its family's idle level, an open handle on its device
     node, a running container that maps it, or any health but V(OK).
-  - A card that a stopped or still starting service of this collection has claimed is busy too.
+  - A card that a stopped or still starting service of this collection has claimed is busy too,
+    unless that service runs without root.
   - Nothing is reserved. A card that is free now can be taken a moment later.
 author: The npuops.ascend developers (!UNKNOWN)
 extends_documentation_fragment:

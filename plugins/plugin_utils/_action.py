@@ -17,12 +17,10 @@ from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
 from ..module_utils._errors import AscendError
-from ..module_utils._service.store import secret_files
 from ..module_utils._text import listing, printable
 from ._planner import batch, cluster, knowledge, settings
 
 RECONNECT_SECONDS = 180
-_REPEAT_STAGE_SECONDS = 60
 
 
 def plain(value: Any) -> Any:
@@ -41,6 +39,10 @@ def plain(value: Any) -> Any:
 
 def encode(content: bytes) -> str:
     return base64.b64encode(content).decode()
+
+
+def encode_json(value: Any) -> str:
+    return encode(json.dumps(value).encode())
 
 
 class Action(ActionBase):
@@ -139,48 +141,7 @@ class Action(ActionBase):
         """`keys` serve where the host has none for the target."""
         if not targets:
             return []
-        return self.call(
-            "_host", step="probe", request={"targets": targets}, secrets=encode(json.dumps(keys).encode())
-        )["proofs"]
-
-    def follow(self, tickets: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
-        """Show the progress of work on the host until all of it has ended."""
-        latest = {ticket["name"]: ticket for ticket in tickets}
-        shown: dict[str, tuple[str, float]] = {}
-        told: set[tuple[str, str]] = set()
-        began = time.monotonic()
-        while True:
-            for name, ticket in latest.items():
-                label = f"{self.host}: {name}:"
-                for news in [*ticket.pop("warnings", []), *ticket.get("events", [])]:
-                    if (name, news) not in told and news.splitlines()[0] not in ticket.get("failure", ""):
-                        told.add((name, news))
-                        self.say(f"{label} {news}", constants.COLOR_WARN)
-                stage, at = shown.get(name, ("", 0.0))
-                is_due = ticket.get("stage") != stage or time.monotonic() - at > _REPEAT_STAGE_SECONDS
-                if not ticket.get("done") and ticket.get("stage") and is_due:
-                    shown[name] = (ticket["stage"], time.monotonic())
-                    self.say(f"{label} {ticket['stage']} ({time.monotonic() - began:.0f} s)")
-            pending = [ticket for ticket in latest.values() if not ticket.get("done")]
-            if not pending:
-                return list(latest.values())
-            reported = self.call_patiently("_host", step="operate", request={"tickets": pending})["tickets"]
-            latest.update({each["name"]: each for each in reported})
-
-    def run_job(self, key: str, script: str, variables: dict[str, str], label: str) -> dict[str, Any]:
-        """Run a script to its end on the host, showing its `step: ` lines. `variables` may be secret."""
-        files = {"job.sh": script, "variables.sh": secret_files([], variables)["env.sh"]}
-        state = self.call("_job", key=key, files=encode(json.dumps(files).encode()))
-        began, shown, shown_at = time.monotonic(), None, 0.0
-        while not state["done"]:
-            step = next(
-                (line.removeprefix("step: ") for line in reversed(state["lines"]) if line.startswith("step: ")), None
-            )
-            if step and (step != shown or time.monotonic() - shown_at > _REPEAT_STAGE_SECONDS):
-                shown, shown_at = step, time.monotonic()
-                self.say(f"{self.host}: {label}: {step} ({shown_at - began:.0f} s)")
-            state = self.call_patiently("_job", key=key)
-        return state
+        return self.call("_host", step="probe", request={"targets": targets}, secrets=encode_json(keys))["proofs"]
 
     def say(self, text: str, color: str | None = None) -> None:
         """Printed as it is, since a callback would quote it. It keeps out of a machine-readable stdout."""

@@ -51,7 +51,7 @@ def _comparison(runs: list[dict[str, Any]]) -> dict[str, Any] | None:
         return None
     old = (same or earlier)[-1]
     before = {point["concurrency"]: point for point in old["points"]}
-    rows = [
+    changes = [
         {
             "concurrency": point["concurrency"],
             "changes": [
@@ -64,7 +64,7 @@ def _comparison(runs: list[dict[str, Any]]) -> dict[str, Any] | None:
     ]
     differences = [("−", each) for each in old["settings"] if each not in new["settings"]]
     differences += [("+", each) for each in new["settings"] if each not in old["settings"]]
-    return {"old": old, "new": new, "rows": rows, "differences": differences}
+    return {"old": old, "new": new, "rows": changes, "differences": differences}
 
 
 def page(runs: list[dict[str, Any]]) -> str:
@@ -72,3 +72,19 @@ def page(runs: list[dict[str, Any]]) -> str:
     frame = {"left": _LEFT, "right": _RIGHT, "top": _TOP, "bottom": _BOTTOM}
     plots = [_plot(shown, figure) for figure in _PLOTS]
     return render("vllm_service", "bench.html", runs=shown, plots=plots, frame=frame, comparison=_comparison(shown))
+
+
+def rows(points: list[dict[str, Any]]) -> list[list[str]]:
+    """The main figures, for the terminal."""
+    figures = ("output_throughput", "median_ttft_ms", "median_tpot_ms")
+    return [
+        ["AT ONCE", "ANSWERED", "TOKENS/S", "FIRST TOKEN (MS)", "PER TOKEN (MS)"],
+        *(
+            [
+                point["concurrency"],
+                f"{point['completed']} of {point['num_prompts']}",
+                *(f"{point[name] or 0:.1f}" for name in figures),
+            ]
+            for point in points
+        ),
+    ]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import email
 import os
 import re
 import shutil
@@ -10,7 +11,9 @@ import subprocess
 import sys
 import tarfile
 import tempfile
+import zipfile
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from ..module_utils._errors import AscendError
@@ -21,6 +24,7 @@ from ..module_utils._npu.families import FAMILIES
 from ..module_utils._text import redact, shorten
 from ._planner import bundle, images, mindspore, origins, packages
 from ._planner.knowledge import COLLECTION, collection_version, table
+from ._planner.notes import Notes
 from ._planner.release import digest
 from ._planner.rendering import role_file
 from ._planner.settings import ServiceSettings, Settings
@@ -123,6 +127,10 @@ class Bundler:
         name = re.sub(r"[^\w.-]", "_", f"{reference.rpartition('/')[2]}-{cpu}-{digest(reference)[:6]}.tar")
         if self._has(f"images/{name}"):
             return
+        if "@" in reference:
+            raise AscendError(
+                f"`docker load` keeps no digest, so {reference} cannot be bundled. Name a tag.", "bad_input"
+            )
         if not shutil.which("skopeo"):
             raise AscendError("Bundling an image for another machine takes skopeo. Install that package.", "not_found")
         self._say(f"downloading {reference} for {cpu}")
@@ -150,26 +158,35 @@ class Bundler:
         service, cpu, python = self._service, self._settings.bundle_cpu, self._settings.bundle_python
         family = next((each.name for each in FAMILIES if each.form_factor == self._board), "310p")
         chosen = packages.Packages(service, service.version or newest_final(), family, cpu)
-        runs = [*chosen.wheels().values(), *([[chosen.triton]] if chosen.triton else [])]
+        chosen.require_wheels_for_the_chip(Notes(service.force))
         part = f"wheels/{chosen.version}-{cpu}-{python}"
-        entry: dict[str, Any] = {"version": chosen.version, "cpu": cpu, "python": python, "folder": part}
-        needed = {requirement for run in runs for requirement in run}
-        before: dict[str, Any] = next(
-            (each for each in self.bundle.wheels if each["folder"] == part), {"requirements": []}
-        )
-        if self._has(part) and needed <= set(before["requirements"]):
+        before: dict[str, Any] = next((each for each in self.bundle.wheels if each["folder"] == part), {"pins": []})
+        if self._has(part) and set(service.pip_packages) <= set(before["pins"]):
             return
+        self._say(f"downloading the wheels of vllm-ascend {chosen.version} for {cpu} and Python {python}")
+        # In the same runs as on the host: together they would ask for two releases of torch.
+        self._download_wheels(chosen, part, f"vllm=={chosen.stack['vllm']}")
+        self._download_wheels(chosen, part, chosen.plugin, "--no-deps")
+        overruled = chosen.overruled(service.pip_packages)
+        needed = [each for each in _requirements(self.bundle.path(part)) if packages.name_of(each) not in overruled]
+        self._download_wheels(chosen, part, *needed, packages.HUB_CLIENT, *service.pip_packages)
+        if chosen.triton:
+            self._download_wheels(chosen, part, chosen.triton)
+        pins = sorted({*service.pip_packages, *before["pins"]})
+        self.bundle.wheels = [each for each in self.bundle.wheels if each is not before]
+        self.bundle.wheels.append(
+            {"version": chosen.version, "cpu": cpu, "python": python, "folder": part, "pins": pins}
+        )
+        self._enter(part)
+
+    def _download_wheels(self, chosen: packages.Packages, part: str, *arguments: str) -> None:
+        cpu, python = chosen.cpu, self._settings.bundle_python
         platforms = ["linux", "manylinux2014", *(f"manylinux_2_{glibc}" for glibc in range(17, 40))]
         command = [sys.executable, "-c", _PIP_AS_THE_HOST, cpu, python, "download", "--only-binary=:all:"]
         command += [f"--dest={self.bundle.path(part)}", f"--python-version={python}"]
         command += [f"--platform={each}_{cpu}" for each in platforms]
-        command += [f"--extra-index-url={url}" for url in ([] if service.pip_indexes else chosen.extra_indexes())]
-        for run in runs:
-            self._say(f"downloading the wheels of {', '.join(run)} for {cpu} and Python {python}")
-            self._run(run[0], command + run, "Check vllm_version, vllm_bundle_python and vllm_pip_indexes.")
-        self.bundle.wheels = [each for each in self.bundle.wheels if each is not before]
-        self.bundle.wheels.append({**entry, "requirements": sorted(needed | set(before["requirements"]))})
-        self._enter(part)
+        command += [f"--extra-index-url={url}" for url in ([] if self._service.pip_indexes else chosen.extra_indexes())]
+        self._run("The wheels", [*command, *arguments], "Check vllm_version, vllm_bundle_python and vllm_pip_indexes.")
 
     def _add_weights(self) -> None:
         origin, part = origins.origin_of(self._service), bundle.weights_part(self._service)
@@ -184,10 +201,11 @@ class Bundler:
             shutil.rmtree(target, ignore_errors=True)
         if kind != "controller":
             self._download({**origin, "destination": target})
-        elif origins.controller_files(location) != origins.sizes_in(target):
+        elif origins.controller_files(location) and origins.stat_files(location) != origins.stat_files(target):
             self._say(f"copying {location}")
             shutil.rmtree(target, ignore_errors=True)
             shutil.copytree(location, target, ignore=shutil.ignore_patterns(".*"))
+            self._enter(part)
         if not self._has(part) or len(self.bundle.names_in(part)) != len(origins.sizes_in(target)):
             self._enter(part)
 
@@ -208,6 +226,13 @@ class Bundler:
             step.begin(role_file("model_weights", "npuops_fetch.py"), origins.secrets_of(self._service, origin))
             while not (state := step.follow(10))["done"]:
                 self._say(f"{origin['repository']}: {state['stage']}")
+
+
+def _requirements(folder: str) -> list[str]:
+    """Those of the vllm-ascend wheel in the folder."""
+    with zipfile.ZipFile(next(Path(folder).glob("vllm_ascend-*.whl"))) as wheel:
+        metadata = wheel.read(next(name for name in wheel.namelist() if name.endswith(".dist-info/METADATA")))
+    return email.message_from_bytes(metadata).get_all("Requires-Dist", [])
 
 
 def _add_once(entries: list[dict[str, str]], entry: dict[str, str]) -> None:

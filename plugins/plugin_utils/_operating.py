@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-import json
 from typing import Any
 
 from ..module_utils._npu.occupancy import describe_process
 from . import _archive
-from ._action import Action, encode
+from ._action import Action, encode, encode_json
+from ._following import follow
 from ._planner.settings import Settings
 
 
 class Operator(Action):
     def operate(self, orders: list[dict[str, Any]], settings: Settings | None = None) -> list[dict[str, Any]]:
-        return self.follow(self.send(orders, settings))
+        return follow(self, self.send(orders, settings))
 
     def send(self, orders: list[dict[str, Any]], settings: Settings | None) -> list[dict[str, Any]]:
         """Returns their tickets, without waiting."""
@@ -22,7 +22,7 @@ class Operator(Action):
         extras = {}
         if settings:
             secrets = {each.name: {"keys": each.api_key, "secret_env": each.secret_env} for each in settings.services}
-            extras = {"secrets": encode(json.dumps(secrets).encode()), "archive": encode(_archive.supervisor())}
+            extras = {"secrets": encode_json(secrets), "archive": encode(_archive.supervisor())}
         return self.call("_host", step="operate", request={"orders": orders}, **extras)["tickets"]
 
     def remove(self, names: list[str]) -> list[dict[str, Any]]:
@@ -49,7 +49,7 @@ class Operator(Action):
         tickets += self.operate(
             [{key: each for key, each in order.items() if key != "diff"} for order in due], settings
         )
-        return tickets + self.follow([{"name": name, "await": "ready"} for name in settling])
+        return tickets + follow(self, [{"name": name, "await": "ready"} for name in settling])
 
     def confirm_kills(self, victims: list[dict[str, Any]], settings: Settings) -> None:
         listed = "\n".join(f"  {describe_process(victim)}" for victim in victims)

@@ -13,6 +13,7 @@ from ..module_utils._errors import AscendError
 from ..module_utils._text import counted
 from . import _archive
 from ._action import Action, encode
+from ._following import follow
 from ._planner import host_plan, saved
 from ._planner.settings import Settings
 
@@ -57,7 +58,7 @@ def make_plan(
         changing = [each.name for each in settings.services if facts["services"][each.name]["on_trial"]]
         if changing and may_wait:
             action.say(f"{action.host}: waiting for an earlier deploy of {counted(len(changing), 'service')} to end.")
-            action.follow([{"name": name, "await": "settled"} for name in changing])
+            follow(action, [{"name": name, "await": "settled"} for name in changing])
             continue
         try:
             return plan_from(settings, facts, scope)

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 
 from ..module_utils._errors import AscendError
 from ..module_utils._files import make_directory, read_text, remove_file, write_atomically
-from ._planner.settings import Settings
 
 
 @dataclass
@@ -37,18 +36,19 @@ class Folder:
 
 
 @contextlib.contextmanager
-def locked(settings: Settings, name: str, check_mode: bool = False) -> Iterator[Folder]:
-    folder = Folder(os.path.abspath(os.path.expanduser(os.path.join(settings.report_dir, name))), check_mode)
+def locked(*parts: str, variable: str = "vllm_report_dir", check_mode: bool = False) -> Iterator[Folder]:
+    folder = Folder(os.path.abspath(os.path.expanduser(os.path.join(*parts))), check_mode)
     try:
         with contextlib.ExitStack() as stack:
             if not check_mode:
                 make_directory(folder.root)
                 descriptor = os.open(folder.root, os.O_RDONLY)
                 stack.callback(os.close, descriptor)
-                fcntl.flock(descriptor, fcntl.LOCK_EX)
+                with contextlib.suppress(OSError):  # NFS cannot lock a folder
+                    fcntl.flock(descriptor, fcntl.LOCK_EX)
             yield folder
     except OSError as error:
-        raise AscendError(f"Cannot write to {folder.root}: {error.strerror}. Set vllm_report_dir.", "disk") from None
+        raise AscendError(f"Cannot write to {folder.root}: {error.strerror}. Set {variable}.", "disk") from None
 
 
 def file_name(text: str) -> str:

@@ -178,3 +178,11 @@ def status(by_host: dict[str, dict[str, Any] | None]) -> str:
             details = [service.get(key, "-") for key in ("state", "model", "url")]
             rows.append([host, *card, name, *details, "; ".join(filter(None, [use, service.get("note")]))])
     return "\n".join(columns(rows, indent=""))
+
+
+def daemon_diff(found: dict[str, Any], order: dict[str, Any]) -> list[dict[str, str]]:
+    """Of its unit and state. Its configuration holds keys."""
+    before, after = (
+        each["unit"] + json.dumps(each["state"], indent=1, sort_keys=True) + "\n" for each in (found, order)
+    )
+    return [{"before": before, "after": after}] * (before != after)

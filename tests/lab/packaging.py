@@ -63,11 +63,10 @@ def core(which: str) -> Path:
                 "-m",
                 "venv",
                 "--clear",
-                "--without-pip",
                 folder,
             )
             requirement = OLDEST_CORE if which == "oldest" else "ansible-core"
-            run(sys.executable, "-m", "pip", "--python", folder / "bin/python", "install", "--no-compile", requirement)
+            run(folder / "bin/python", "-m", "pip", "install", "--no-compile", requirement)
     return folder / "bin"
 
 

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
+import functools
 import json
 import os
 import re
+import signal
 import subprocess
+import sys
 import tempfile
 import termios
 import time
@@ -18,6 +22,7 @@ import pexpect
 from .hosts import eventually
 from .machine import ROOT, tool
 
+_TIMEOUT = 600
 # How old and new ansible-core report an exception, as opposed to a refusal.
 _CRASH = re.compile(r"Task failed: (?!Action failed|Module failed)|Unexpected failure|MODULE FAILURE|module_failed")
 
@@ -41,6 +46,7 @@ class Run:
 @dataclass(frozen=True)
 class Playbooks:
     inventory: Path
+    is_warm: bool = False  # see warm_ansible.py
 
     def command(self, playbook: str | Path, *options: str, **variables: Any) -> list[str]:
         path = (
@@ -73,12 +79,41 @@ class Playbooks:
 
     @staticmethod
     def finish(process: subprocess.Popen[str], began: float | None = None) -> Run:
-        output = process.communicate(timeout=420)[0]
+        output = process.communicate(timeout=_TIMEOUT)[0]
         return Run(process.returncode, output, time.monotonic() - (began or time.monotonic()))
+
+    @staticmethod
+    def kill(process: subprocess.Popen[str]) -> None:
+        """With its workers, each of which has a session of its own."""
+        family = [process.pid]
+        for pid in family:
+            with contextlib.suppress(OSError):
+                os.kill(pid, signal.SIGSTOP)
+                family += [
+                    int(child)
+                    for task in Path(f"/proc/{pid}/task").iterdir()
+                    for child in (task / "children").read_text().split()
+                ]
+        for pid in family:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
 
     def run(self, playbook: str | Path, *options: str, **variables: Any) -> Run:
         began = time.monotonic()
-        return self.finish(self.start(playbook, *options, **variables), began)
+        if not self.is_warm:
+            return self.finish(self.start(playbook, *options, **variables), began)
+        server, command = _warm_ansible(), self.command(playbook, *options, **variables)
+        assert server.stdin
+        assert server.stdout
+        with tempfile.NamedTemporaryFile("r") as output:
+            request = {
+                "command": command,
+                "environment": self.environment(),
+                "output": output.name,
+                "timeout": _TIMEOUT,
+            }
+            print(json.dumps(request), file=server.stdin, flush=True)
+            return Run(int(server.stdout.readline()), output.read(), time.monotonic() - began)
 
     def ok(self, playbook: str | Path, *options: str, **variables: Any) -> Run:
         run = self.run(playbook, *options, **variables)
@@ -115,3 +150,10 @@ class Playbooks:
         child.expect(pexpect.EOF)
         child.close()
         return Run(child.exitstatus or 0, f"{shown}{child.before}", 0)
+
+
+@functools.cache
+def _warm_ansible() -> subprocess.Popen[str]:
+    """It ends with this process, when its input closes."""
+    command, pipe = [sys.executable, "-m", "tests.lab.warm_ansible"], subprocess.PIPE
+    return subprocess.Popen(command, cwd=ROOT, env=Playbooks.environment(), stdin=pipe, stdout=pipe, text=True)

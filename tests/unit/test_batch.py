@@ -69,7 +69,7 @@ def test_any_file_is_read_or_refused(read, content):
 )
 def test_a_plain_prompt_takes_the_models_route_and_the_options(kind, url, field):
     request = batch.request_for(batch.Item(1, "line-1", None, "Hi"), kind, {"seed": 1})
-    assert (request["url"], set(request["body"])) == (url, {field, "seed"})
+    assert (request["url"], set(request["body"]) - {"max_tokens"}) == (url, {field, "seed"})
 
 
 def test_a_result_that_was_cut_off_is_asked_again():

@@ -121,3 +121,19 @@ def test_upstreams_commands_come_out_equivalent(tmp_path):
 def test_a_link_is_healthy_only_when_the_tool_says_so(said):
     assert links.judge(0, said)["faults"] or "UP" in said["-link"]
     assert not links.has_reached(said["-link"] + " 3 packets transmitted, 0 received") or "received" in said["-link"]
+
+
+def test_a_change_on_a_worker_alone_is_a_new_release_of_the_head(tmp_path):
+    before, after = (
+        agreement.head_record(records(make_model(tmp_path) if not env else tmp_path, of_node=[{}, {"env": env}]))
+        for env in ({}, {"X": 1})
+    )
+    assert before["cluster"]["nodes"][0] == after["cluster"]["nodes"][0]
+    assert before["id"] != after["id"]
+
+
+def test_any_flag_that_shapes_the_model_must_agree(tmp_path):
+    planned = records(make_model(tmp_path), of_node=[{"args": "--dtype float16 --enforce-eager"}, {}])
+    said = str(refusal(agreement.require_same_plans, planned))
+    assert "--dtype: n0 has float16 and n1 has none" in said
+    assert "--enforce-eager: n0 has it and n1 has none" in said

@@ -23,7 +23,7 @@ SHARD = "model-00002-of-00004.safetensors"
 
 
 def kinds(path):
-    return [problem["kind"] for problem in folder.read(str(path))["problems"]]
+    return [problem["cause"] for problem in folder.read(str(path))["problems"]]
 
 
 @needs_corpus
@@ -115,7 +115,7 @@ def test_a_damaged_shard_is_reported(tmp_path, damage, kind, with_index):
         (tmp_path / "model.safetensors.index.json").unlink()
     damage(tmp_path / SHARD)
     (problem,) = folder.read(str(tmp_path))["problems"]
-    assert problem["kind"] == kind
+    assert problem["cause"] == kind
     assert SHARD in problem["message"]
 
 

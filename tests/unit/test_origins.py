@@ -24,7 +24,7 @@ def service(**variables):
             ["huggingface"],
             "/home/weights/Org/M@refs-pr-1",
         ),
-        ({"model_source": "git@example.com:org/m.git", "model_dir": "/data/"}, ["git"], "/data/Org/M"),
+        ({"model_source": "git@example.com:org/m.git", "download_dir": "/data/"}, ["git"], "/data/Org/M"),
         ({"model_source": "./weights", "model": "/srv/m"}, ["controller"], "/srv/m"),
     ],
 )
@@ -46,7 +46,7 @@ def test_a_token_never_goes_to_a_hub_that_it_is_not_for():
 
 
 def test_a_plan_says_that_it_cannot_size_what_is_not_there(tmp_path):
-    plan = Host().plan("Org/Absent", model_dir=str(tmp_path))
+    plan = Host().plan("Org/Absent", download_dir=str(tmp_path))
     assert (plan["services"], [order["part"] for order in plan["fetches"]]) == ([], [None])
     assert "Org/Absent is not on the host" in plan["warnings"][0]
 

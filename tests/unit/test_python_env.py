@@ -1,6 +1,7 @@
 import re
 
 import pytest
+from ansible_collections.npuops.ascend.plugins.plugin_utils._planner import packages, settings
 
 from tests.lab.host.make_model import make_model
 
@@ -60,7 +61,7 @@ def test_what_cannot_work_is_named(tmp_path, variables, changes, said):
 def test_a_new_environment_gets_the_indexes_of_its_release(tmp_path, version, cpu, indexes):
     script = Host(architecture=cpu).plan(make_model(tmp_path), runtime="python", version=version)["builds"][0]["script"]
     assert re.findall(r"https://\w+\.(\w+)", script) == indexes
-    assert script.index(f"pip install vllm=={version}") < script.index(f"pip install vllm-ascend=={version}")
+    assert script.index(f"pip install vllm=={version}") < script.index('" install_plugin')
 
 
 def test_an_index_with_a_password_is_in_no_plan(tmp_path):
@@ -79,3 +80,16 @@ def test_what_would_waste_a_build_is_refused_before_it(tmp_path):
     assert "3.10 to 3.11, but /usr/bin/python3 is Python 3.12" in str(
         refusal(host.plan, model, runtime="python", version="0.18.0")
     )
+
+
+def test_a_mirror_is_no_reason_to_believe_in_wheels_for_another_chip_and_a_branch_tells_no_release(tmp_path):
+    model = make_model(tmp_path)
+    assert "no operators" in str(refusal(Host("a3").plan, model, runtime="python", pip_indexes="https://mirror/simple"))
+    branch = {"runtime": "python", "install": "source", "git_sources": {"vllm-ascend": "#releases/v0.18.0"}}
+    assert "Set vllm_version" in str(refusal(Host().plan, model, **branch))
+
+
+def test_an_index_without_tls_is_trusted_and_replaces_pips_extra_ones():
+    (service,) = settings.read({"vllm_pip_indexes": "http://me:pw@mirror:8081/simple"}).services
+    variables = packages.secret_variables(service)
+    assert (variables["PIP_TRUSTED_HOST"], variables["PIP_EXTRA_INDEX_URL"]) == ("mirror:8081", service.pip_indexes[0])

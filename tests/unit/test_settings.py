@@ -30,7 +30,7 @@ def service(**variables):
         ("version", "v0.22.1RC1", "0.22.1rc1"),
         ("listen", "localhost", "127.0.0.1"),
         ("served_name", '["a", "b"]', ["a", "b"]),
-        ("watchdog", False, 0),
+        ("watchdog_timeout", False, 0),
         ("stall_timeout", "2h", 7200),
         ("env", "A=1 B='x y'", {"A": "1", "B": "x y"}),
         ("env", {"VLLM_USE_V1": True, "OMP_PROC_BIND": False}, {"VLLM_USE_V1": "1", "OMP_PROC_BIND": "false"}),

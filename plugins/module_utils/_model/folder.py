@@ -40,7 +40,8 @@ def read(directory: str) -> dict[str, Any]:
         "sharded_tp": stored["sharded_tp"],
         "weights_bytes": stored["bytes"],
         "problems": [
-            {"kind": error.cause, "message": str(error)} for error in problems + quantization_problems + weight_problems
+            {"cause": error.cause, "message": str(error)}
+            for error in problems + quantization_problems + weight_problems
         ],
         "expert_bytes": stored["expert_bytes"],
         "config": _without_bulk(config),
@@ -56,7 +57,7 @@ def read_or_report(directory: str) -> dict[str, Any]:
     try:
         return public(read(directory))
     except AscendError as error:
-        problems = [{"kind": error.cause, "message": str(error)}]
+        problems = [{"cause": error.cause, "message": str(error)}]
         return {**dict.fromkeys(PUBLIC_KEYS), "path": directory, "serve_args": [], "problems": problems}
 
 

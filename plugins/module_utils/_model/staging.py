@@ -78,7 +78,7 @@ class Staging:
                     os.path.basename(p): size for p, size in self.files(part).items() if os.path.dirname(p) == part
                 }
                 model = folder.read_for_serving(self.path("metadata", part))
-                model["problems"] = [each for each in model["problems"] if each["kind"] != "no_weights"]
+                model["problems"] = [each for each in model["problems"] if each["cause"] != "no_weights"]
                 variants.append({**model, **weights.from_listing(sizes), "path": target, "absent_part": part})
         return variants
 
@@ -86,7 +86,7 @@ class Staging:
         if list_directory(self.destination) and not self.is_ours():
             raise AscendError(
                 f"{self.destination} has files from elsewhere, and two sources must not mix. "
-                "Move it away, or set another vllm_model_dir.",
+                "Move it away, or set another vllm_download_dir.",
                 "occupied",
             )
         made_parent = not os.path.isdir(os.path.dirname(self.destination))
@@ -129,7 +129,7 @@ class Staging:
         if needed + SPARE_BYTES > free:
             raise AscendError(
                 f"Too little disk: the weights need {needed / 2**30:.1f} GiB more, and 1 to spare, but "
-                f"{os.path.dirname(self.destination)} has {free / 2**30:.1f} free. Set another vllm_model_dir.",
+                f"{os.path.dirname(self.destination)} has {free / 2**30:.1f} free. Set another vllm_download_dir.",
                 "disk",
             )
 

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import contextlib
 import ipaddress
+import json
 import time
 
+from .._errors import AscendError
 from .._files import remove_file, write_atomically
-from .engine import metrics_of
+from .engine import client_for, metrics_of
 from .launcher import Launcher
 from .store import Record, Service
 from .watchdog import requests_in_hand
 
-# A request that was let in just before is not counted until the engine has it.
+# Long enough to have asked each of several API servers.
 _QUIET_SECONDS = 1
 
 
@@ -30,16 +32,23 @@ def _can_drain(record: Record) -> bool:
     return has_guard and record["runtime"]["kind"] != "existing_container"
 
 
+def _is_busy(service: Service, record: Record) -> bool:
+    """The middleware sees requests that the engine has not counted yet, but only those of one API server."""
+    try:
+        status, text = client_for(service, record).request("/npuops/in-flight", timeout=5)
+    except AscendError:
+        return True  # an overloaded server is slow to answer
+    return bool(status == 200 and json.loads(text).get("in_flight")) or bool(
+        requests_in_hand(metrics_of(service, record) or "")
+    )
+
+
 def drain(launcher: Launcher, record: Record, limit: float) -> None:
     if not limit or not _can_drain(record):
         return
     set_closed(launcher.service, True)
     began = busy_at = time.monotonic()
-    while time.monotonic() - busy_at < _QUIET_SECONDS:
-        metrics = metrics_of(launcher.service, record)
-        if metrics is None or time.monotonic() - began > limit:
-            return
-        if requests_in_hand(metrics):
+    while time.monotonic() < min(busy_at + _QUIET_SECONDS, began + limit) and not launcher.wait(0.1):
+        if _is_busy(launcher.service, record):
             busy_at = time.monotonic()
             launcher.report(detail="waiting for the running requests to end (vllm_drain_timeout)")
-        time.sleep(0.1)

@@ -14,7 +14,7 @@ from .engine import say
 from .launcher import Launcher
 from .store import TRIAL_ENV, Record, is_worker
 
-_TRIAL_PATIENCE = 90  # for the head to take up a trial that was filed here
+_TRIAL_PATIENCE = 60  # for the head to take up a trial that was filed here, besides draining and stopping
 
 
 class Follower:
@@ -128,7 +128,7 @@ class Follower:
         if head.get("proven_trial") == trial_id:
             trial.keep(self._launcher, {**pending["record"], "trial": trial_id})
             trial.succeed(service, pending, {"answers": []})
-        elif self._is_over(head, trial_id):
+        elif self._is_over(head, pending):
             if not pending["was_running"]:
                 self._launcher.stop()
                 self._goes_on = False
@@ -143,8 +143,10 @@ class Follower:
         else:
             service.touch_trial(pending)
 
-    def _is_over(self, head: dict[str, Any], trial_id: str) -> bool:
-        return head.get("ended_trial") == trial_id or time.monotonic() - self._trial_seen_at[trial_id] > _TRIAL_PATIENCE
+    def _is_over(self, head: dict[str, Any], pending: dict[str, Any]) -> bool:
+        limits, trial_id = pending["record"]["limits"], pending["id"]
+        patience = _TRIAL_PATIENCE + limits["drain_timeout"] + limits["stop_timeout"]
+        return head.get("ended_trial") == trial_id or time.monotonic() - self._trial_seen_at[trial_id] > patience
 
     def _keep_in_step(self, head: dict[str, Any], address: str) -> None:
         """After the rollback playbook, which only the head carries out."""

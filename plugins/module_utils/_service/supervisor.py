@@ -65,6 +65,8 @@ class Supervisor:
     def _notice_stranded_trial(self, _signum: int, _frame: FrameType | None) -> None:
         """A deploy that was cut off between filing its trial and restarting the unit."""
         pending = self._service.read_state("trial")
+        if pending and is_worker(pending["record"]) and self._service.status().get("follows"):
+            return  # a worker takes up its trials without a restart
         if pending and pending["id"] != self._trial_id and time.time() - pending["touched"] > TRIAL_GRACE:
             self._service.touch_trial(pending)
             with contextlib.suppress(AscendError):
@@ -90,7 +92,7 @@ class Supervisor:
                 failure = str(error)
             summary = "\n".join(line for line in failure.splitlines() if not line.startswith(("  |", "The log's")))
             say(f"{summary}\nStarting again in {pause:g} s.")
-            self._launcher.report(phase="crashed", detail=summary)
+            self._launcher.report(phase="crashed", detail=summary, has_crashed=True)
             self._launcher.stop()
             housekeeping.tidy(self._service)
             time.sleep(pause)
@@ -107,7 +109,7 @@ class Supervisor:
 
     def _watch(self, engine: Engine) -> str:
         """Returns why the engine has to be started again."""
-        self._launcher.report(phase="serving", detail="")
+        self._launcher.report(phase="serving", detail="", has_crashed=False)
         draining.set_closed(self._service, False)
         tidy_at = time.monotonic() + 2
         while True:
@@ -121,7 +123,7 @@ class Supervisor:
             if not limit or self._watchdog.flat_for(metrics_of(self._service, engine.record), time.monotonic()) < limit:
                 self._launcher.report(phase="serving", detail="")
                 continue
-            fault = f"Watchdog: requests are running, but no token was processed for {limit} s (vllm_watchdog)."
+            fault = f"Watchdog: requests are running, but no token was processed for {limit} s (vllm_watchdog_timeout)."
             if self._watchdog.allow_restart(time.monotonic()):
                 return fault
             fault += f" It was restarted {MAX_RESTARTS} times in {RESTART_WINDOW // 3600} hours, and is left as it is."

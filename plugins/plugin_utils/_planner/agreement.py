@@ -6,16 +6,13 @@ from typing import Any
 
 from ...module_utils._errors import AscendError
 from ...module_utils._text import listing
+from . import serve_args
 from .notes import Notes
+from .release import digest
 
-_SHARED_FLAGS = (
-    "tensor-parallel-size",
-    "pipeline-parallel-size",
-    "data-parallel-size",
-    "nnodes",
-    "max-model-len",
-    "port",
-    "quantization",
+_OWN_TO_A_NODE = (
+    *("--headless", "--node-rank", "--data-parallel-start-rank", "--api-server-count", "--host", "--middleware"),
+    *("--gpu-memory-utilization", "--additional-config"),
 )
 
 
@@ -25,17 +22,12 @@ def _difference(what: str, found: dict[str, Any]) -> list[str]:
     return [f"{what}: {listing(f'{name} has {value}' for name, value in found.items())}"]
 
 
-def _flag(record: dict[str, Any], name: str) -> str:
-    argv = record["plan"]["argv"]
-    return argv[argv.index(f"--{name}") + 1] if f"--{name}" in argv else "none"
-
-
 def _engine(record: dict[str, Any], head: dict[str, Any]) -> str:
     """Docker's two image stores give one image different ids, and the same digest."""
     if not record["image"]:
         return ", ".join(f"{name} {version}" for name, version in record["runtime"]["packages"].items())
     digests = [
-        {digest.rpartition("@")[2] for digest in (each["image"] or {}).get("digests") or []} for each in (record, head)
+        {named.rpartition("@")[2] for named in (each["image"] or {}).get("digests") or []} for each in (record, head)
     ]
     return str((head if digests[0] & digests[1] else record)["image"]["id"])[:19]
 
@@ -45,8 +37,9 @@ def require_same_plans(records: dict[str, dict[str, Any]]) -> None:
     faults = _difference("The service's name", {name: record["name"] for name, record in records.items()})
     faults += _difference("The image or environment", {name: _engine(record, head) for name, record in records.items()})
     faults += _difference("The number of cards", {name: len(record["cards"]) for name, record in records.items()})
-    for flag in _SHARED_FLAGS:
-        faults += _difference(f"--{flag}", {name: _flag(record, flag) for name, record in records.items()})
+    given = {name: serve_args.flags_in(record["plan"]["argv"]) for name, record in records.items()}
+    for flag in sorted({flag for flags in given.values() for flag in flags} - set(_OWN_TO_A_NODE)):
+        faults += _difference(flag, {name: flags.get(flag, "none") or "it" for name, flags in given.items()})
     if faults:
         advice = "Set the variables for the whole group, and pull the same image everywhere. No node was changed."
         raise AscendError("\n  ".join(["The nodes differ.", *faults, advice]), "nodes_differ")
@@ -56,7 +49,7 @@ def head_record(records: dict[str, dict[str, Any]]) -> dict[str, Any]:
     """It names each node's release, which is what makes them one."""
     head = next(iter(records.values()))
     nodes = [{**node, "release": records[node["name"]]["id"]} for node in head["cluster"]["nodes"]]
-    return {**head, "cluster": {**head["cluster"], "nodes": nodes}}
+    return {**head, "id": digest([node["release"] for node in nodes]), "cluster": {**head["cluster"], "nodes": nodes}}
 
 
 def require_fit(reports: dict[str, dict[str, Any]], notes: Notes) -> None:

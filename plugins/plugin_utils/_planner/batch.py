@@ -24,6 +24,7 @@ _NEEDED_FIELD = {
     "/v1/score": "model",
 }
 _MOST_FAULTS_SHOWN = 5
+_COMPLETION_TOKENS = 256  # that route's own default is 16
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,6 @@ def as_transient(settings: Settings) -> Settings:
         "state": "started",
         "listen": "127.0.0.1",
         "port": None,
-        "api_key": [],
         "on_busy": on_busy,
     }
     return dataclasses.replace(settings, services=[dataclasses.replace(service, name=name, **changes)])
@@ -114,11 +114,14 @@ def _request(number: int, line: str) -> Item:
 
 
 def request_for(item: Item, kind: str, options: dict[str, Any]) -> dict[str, Any]:
-    """`kind` is that of the question that proves the model."""
+    """`kind` is the model's."""
     if kind == "rerank" and not item.url:
         raise AscendError("A rerank model takes no plain prompts. Use OpenAI's batch format.", "bad_input")
     plain: dict[str, tuple[str, dict[str, Any]]] = {
-        "completion": (_COMPLETIONS, {"prompt": item.body}),
+        "completion": (
+            _COMPLETIONS,
+            {"prompt": item.body, "max_tokens": options.get("max_tokens", _COMPLETION_TOKENS)},
+        ),
         "embedding": ("/v1/embeddings", {"input": item.body}),
     }
     url, body = (

@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import json
+import random
+import re
+import shlex
 from typing import Any
 
 from ...module_utils._errors import AscendError
@@ -10,26 +13,16 @@ from ...module_utils._proof.client import url_for
 from ...module_utils._service.store import Service
 from . import serve_args
 from .container import INSIDE
-from .rendering import render
+from .rendering import render, role_file
 from .serve_args import Args
 from .settings import Settings
 
-FIGURES = (
-    "completed",
-    "num_prompts",
-    "output_throughput",
-    "median_ttft_ms",
-    "p99_ttft_ms",
-    "median_tpot_ms",
-    "p99_tpot_ms",
-)
 _INPUT_TOKENS, _OUTPUT_TOKENS = 512, 128
 _ROUNDS = 4  # requests for each one that runs at once
 
 
 def _flag(record: dict[str, Any], name: str) -> str | None:
-    argv = record["plan"]["argv"]
-    return argv[argv.index(f"--{name}") + 1] if f"--{name}" in argv else None
+    return serve_args.flags_in(record["plan"]["argv"]).get(f"--{name}")
 
 
 def traces_folder(record: dict[str, Any]) -> str:
@@ -80,7 +73,7 @@ def script(settings: Settings, service: Service, record: dict[str, Any], traces_
 
     def words(concurrency: int, **more: Any) -> list[str]:
         # Another seed each time, or the prefix cache would answer.
-        own = {"num-prompts": max(8, _ROUNDS * concurrency), "seed": concurrency}
+        own = {"num-prompts": max(8, _ROUNDS * concurrency), "seed": random.randrange(2**31)}
         args = {**target, **own, **workload(settings, record), "max-concurrency": concurrency, **more}
         return [word for group in serve_args.groups(args) for word in group]
 
@@ -88,9 +81,22 @@ def script(settings: Settings, service: Service, record: dict[str, Any], traces_
         "vllm_service",
         "bench.sh",
         entrance=_entrance(service, record),
-        figures=FIGURES,
+        measure=role_file("vllm_service", "npuops_measure.py"),
         runs={concurrency: words(concurrency) for concurrency in settings.bench_concurrency},
         profiled=traces_to and words(1, **{"num-prompts": 2, "profile": True}),
         traces=traces_to and traces_folder(record),
         traces_to=traces_to,
     )
+
+
+def describe(settings: Settings, record: dict[str, Any]) -> dict[str, Any]:
+    """What was measured, for the page."""
+    plan = record["plan"]
+    command = re.split(r" (?=--)", shlex.join(plan["argv"]))
+    return {
+        "service": record["name"],
+        "release": record["id"],
+        "model": record["served_names"][0],
+        "workload": shlex.join(word for group in serve_args.groups(workload(settings, record)) for word in group),
+        "settings": [plan["image"] or plan["python_env"], *command, *map("=".join, plan["env"].items())],
+    }

@@ -20,7 +20,7 @@ MANIFEST = "bundle.json"
 class Bundle:
     folder: str = ""
     images: list[dict[str, str]] = field(default_factory=list)  # reference, cpu, file
-    wheels: list[dict[str, Any]] = field(default_factory=list)  # version, cpu, python, requirements, folder
+    wheels: list[dict[str, Any]] = field(default_factory=list)  # version, cpu, python, pins, folder
     files: dict[str, dict[str, Any]] = field(default_factory=dict)  # size and sha256, by path
 
     @classmethod

@@ -60,6 +60,7 @@ def order_for(draft: Draft, settings: ServiceSettings, facts: dict[str, Any], pe
         "unit": unit,
         "kill": draft.victims,
         "absent_part": draft.absent_part,
+        "kind": draft.kind,
         "diff": [
             {"before_header": path, "after_header": path, "before": before, "after": after}
             for path, before, after in texts
@@ -104,7 +105,8 @@ def _why_restart(draft: Draft, state: dict[str, Any], changed_secrets: list[str]
     for key, why in _BASIS.items():
         if proven["basis"][key] != draft.record["basis"][key]:
             return why.replace("image", "environment") if draft.record["plan"]["python_env"] else why
-    if proven["id"] != draft.record["id"]:
+    # A head's release is named after all nodes' files, and lists its own first.
+    if proven.get("cluster", {"nodes": [{}]})["nodes"][0].get("release", proven["id"]) != draft.record["id"]:
         return "its settings have changed"
     if state["files"] != draft.files:
         return "its files were edited on the host"

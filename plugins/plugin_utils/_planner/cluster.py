@@ -47,7 +47,7 @@ def require_together(names: list[str], batch: list[str]) -> None:
     if absent:
         raise AscendError(
             f"The cluster changes only as a whole, and this run is without {listing(absent)}: left out by --limit or "
-            "serial, unreachable, or failed above. No node was changed.",
+            "serial, unreachable, or failed above. So it goes no further.",
             "partial_cluster",
         )
 

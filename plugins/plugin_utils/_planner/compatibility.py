@@ -21,7 +21,7 @@ _MOST_PROBLEMS_SHOWN = 5
 def require_whole(model: Model, notes: Notes) -> None:
     """Weights that are not there at all can be planned for; half of them is a mistake."""
     problems = model.files["problems"]
-    if [problem["kind"] for problem in problems] == ["no_weights"]:
+    if [problem["cause"] for problem in problems] == ["no_weights"]:
         notes.blockers.append(problems[0]["message"])
     elif problems:
         lines = [problem["message"] for problem in problems[:_MOST_PROBLEMS_SHOWN]]

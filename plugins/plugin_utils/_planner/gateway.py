@@ -97,8 +97,10 @@ def url_of(settings: Settings, address: str) -> str:
 def warnings(settings: Settings, pools: list[Pool]) -> list[str]:
     if ipaddress.ip_address(settings.gateway_listen).is_loopback:
         return []
-    unguarded = [pool.model for pool in pools if not (pool.keys or settings.gateway_key)]
-    found = [f"Anyone who reaches the gateway can use {listing(unguarded)}. Set vllm_gateway_key."] * bool(unguarded)
+    unguarded = [pool.model for pool in pools if not (pool.keys or settings.gateway_api_key)]
+    found = [f"Anyone who reaches the gateway can use {listing(unguarded)}. Set vllm_gateway_api_key."] * bool(
+        unguarded
+    )
     return found + ["The gateway has no TLS, so keys and prompts travel readable. Set vllm_gateway_certificate."] * (
         not settings.gateway_certificate
     )
@@ -122,7 +124,7 @@ def order(settings: Settings, pools: list[Pool], found: dict[str, Any]) -> dict[
     }
     # Links keep the user's paths out of the configuration, and their names change it when a file is renewed.
     links = {kind: f"{kind}-{digest(each)}.pem" for kind, each in files.items()}
-    listing_keys = settings.gateway_key or (
+    listing_keys = settings.gateway_api_key or (
         [key for pool in pools for key in pool.keys or []] if all(pool.keys for pool in pools) else []
     )
     models = {
@@ -177,7 +179,7 @@ def order(settings: Settings, pools: list[Pool], found: dict[str, Any]) -> dict[
                 "what": pool.model,
                 "path": "/tokenize",
                 "body": {"model": pool.model, "prompt": "Hello"},
-                "key": next(iter(settings.gateway_key or pool.keys or []), None),
+                "key": next(iter(settings.gateway_api_key or pool.keys or []), None),
             }
             for pool in pools
         ],

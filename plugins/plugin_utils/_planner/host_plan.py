@@ -40,7 +40,7 @@ def wishes(settings: Settings, salt: str, with_models: bool = True, with_engines
         "python_envs": sorted({each.python_env for each in started if each.runtime == "python" and each.python_env}),
         "builds": any(each.makes_environment or each.install == "source" for each in started),
         "python_bases": [each.python_base for each in started if each.python_base],
-        "model_paths": settings.model_paths + [service.model_dir for service in started],
+        "model_paths": settings.model_paths + [service.download_dir for service in started],
         "paths": sorted({path for service in started for path in host_paths.to_look_at(service)}),
         "driver_paths": driver.paths_to_look_at(),
         "images": [image for image, _service in named],

@@ -78,8 +78,8 @@ def lore_of(model_type: str, name: str, chip_family: str) -> dict[str, Any]:
 def _kind(
     files: dict[str, Any], geometry: Geometry, architecture: str, lore: dict[str, Any], settings: ServiceSettings
 ) -> str:
-    if settings.verify not in ("auto", "none"):
-        return settings.verify
+    if settings.verify_kind not in ("auto", "none"):
+        return settings.verify_kind
     if architecture.endswith("ForSequenceClassification") or lore.get("kind") == "rerank":
         return "rerank"
     runner = settings.args.get("runner")

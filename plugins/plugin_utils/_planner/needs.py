@@ -46,3 +46,7 @@ class Needs:
             (origin["key"] + origin["destination"], part), {**order, "image": place["image"], "python": python}
         )
         return origin
+
+
+def lacks_something(plan: dict[str, Any]) -> bool:
+    return any(plan.get(key) for key in ("pulls", "builds", "fetches"))

@@ -29,9 +29,13 @@ class NewEnvironment:
             (each["version"] for each in self._bundled), key=lambda each: order(each) or (), default=None
         )
         tagged = ref.lstrip("v") if order(ref) else None
+        if ref and not tagged and not settings.version:
+            message = f"vllm_git_sources has the ref {ref}, which does not tell which vLLM and torch go with it."
+            raise AscendError(f"{message} Set vllm_version to the release that it is nearest to.", "bad_input")
         self.version: str = settings.version or tagged or deployed_version or newest_bundled or newest_final()
         self._packages = packages.Packages(settings, self.version, facts["npus"]["family"], cpu)
         recipe = [
+            [facts["npus"]["family"], cpu],  # a home folder may be shared by unlike hosts
             settings.install,
             settings.python_base,
             settings.git_sources,
@@ -107,15 +111,12 @@ class NewEnvironment:
         )
 
     def _review(self, notes: Notes) -> None:
-        settings, facts, family = self._settings, self._facts, self._packages.family
+        settings, facts = self._settings, self._facts
         if self._from_source:
             lacking = [name for name in ("git", "gcc", "g++") if name not in self._toolchain["programs"]]
             notes.blockers += [f"A build from source needs {name}. Install it on the host." for name in lacking]
-        elif family != table("building")["wheels_are_for"] and not (settings.pip_wheels or settings.pip_indexes):
-            notes.doubt(
-                f"The published vllm-ascend wheels have no operators for the {family} family. "
-                "Set vllm_install=source, or name your own in vllm_pip_wheels or vllm_pip_indexes."
-            )
+        elif not settings.pip_wheels:
+            self._packages.require_wheels_for_the_chip(notes)
         if settings.pip_wheels and not facts["paths"][settings.pip_wheels]:
             notes.blockers.append(f"vllm_pip_wheels is {settings.pip_wheels}, which is not on the host. Copy it there.")
         free = facts["host"]["free_bytes"] / 2**30
@@ -135,8 +136,8 @@ class NewEnvironment:
     def _script(self, base: dict[str, Any]) -> str:
         settings, chosen, building = self._settings, self._packages, table("building")
         compilers = building["conda_compilers"].get(chosen.cpu, []) if self._from_source else []
-        is_offline = bool(settings.bundle or settings.pip_wheels) and not (self._from_source or settings.pip_indexes)
-        pinned = {*map(packages.name_of, chosen.source_pins()), *["triton", "triton-ascend"] * chosen.refuses_triton}
+        is_offline = bool(settings.bundle or (settings.pip_wheels and not (self._from_source or settings.pip_indexes)))
+        pins = chosen.source_pins() if self._from_source else settings.pip_packages
         return render(
             "vllm_python",
             "build.sh",
@@ -149,10 +150,11 @@ class NewEnvironment:
             wheels_folder=settings.pip_wheels and (self._facts["paths"][settings.pip_wheels] or {}).get("path"),
             is_offline=is_offline,
             extra_indexes=[] if is_offline or settings.pip_indexes else chosen.extra_indexes(),
-            wheels={} if self._from_source else chosen.wheels(),
+            vllm_version=chosen.stack["vllm"],
+            version=self.version,
             checkouts=self._checkouts() if self._from_source else {},
-            pins=chosen.source_pins(),
-            pinned="|".join(sorted(pinned)).replace("-", "[-_]"),
+            pins=pins,
+            pinned="|".join(chosen.overruled(pins)).replace("-", "[-_]"),
             hub_client=packages.HUB_CLIENT,
             soc_version=table("chips")[chosen.family]["soc_version"],
             triton=chosen.triton,

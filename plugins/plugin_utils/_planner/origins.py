@@ -32,12 +32,12 @@ def origin_of(settings: ServiceSettings) -> dict[str, Any] | None:
     # A mirror has the hub's own files, so a download may go on through another.
     identity: list[Any] = [[each if each in HUBS else url for each, url in sources], model, revision]
     if kind == "controller" and os.path.isdir(sources[0][1]):
-        identity.append(_stat_files(sources[0][1]))
+        identity.append(stat_files(sources[0][1]))
     return {
         "sources": sources,
         "repository": model,
         "revision": revision,
-        "destination": model if is_path else f"{settings.model_dir}/{model}{suffix}",
+        "destination": model if is_path else f"{settings.download_dir}/{model}{suffix}",
         # A copy found elsewhere by its name could be any revision, or another team's.
         "exact": bool(revision) or (kind not in HUBS and "/" in model and not settings.bundle) or is_path,
         "key": hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:12],
@@ -75,7 +75,7 @@ def _sources(settings: ServiceSettings, model: str) -> list[tuple[str, str]]:
     return list(HUBS.items())
 
 
-def _stat_files(folder: str) -> dict[str, tuple[int, int]]:
+def stat_files(folder: str) -> dict[str, tuple[int, int]]:
     found = {}
     for parent, subfolders, names in os.walk(folder):
         subfolders[:] = [name for name in subfolders if not name.startswith(".")]
@@ -86,7 +86,7 @@ def _stat_files(folder: str) -> dict[str, tuple[int, int]]:
 
 
 def sizes_in(folder: str) -> dict[str, int]:
-    return {path: size for path, (size, _modified) in _stat_files(folder).items()}
+    return {path: size for path, (size, _modified) in stat_files(folder).items()}
 
 
 def controller_files(folder: str) -> dict[str, int]:
@@ -101,4 +101,4 @@ def secrets_of(settings: ServiceSettings, origin: dict[str, Any]) -> dict[str, s
     environment = {**settings.env, **settings.secret_env}
     usual = {"huggingface": "HF_TOKEN", "modelscope": "MODELSCOPE_API_TOKEN"}
     token = environment.get(usual.get(origin["sources"][0][0], "")) if len(origin["sources"]) == 1 else None
-    return {"token": settings.hub_token or token, "proxy": settings.hub_proxy}
+    return {"token": settings.hub_token or token, "proxy": settings.proxy}

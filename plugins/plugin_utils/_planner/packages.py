@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import re
+import urllib.parse
 from dataclasses import dataclass
 from typing import Any
 
 from .knowledge import table
+from .notes import Notes
 from .settings import ServiceSettings
 from .versions import Release, newest_final, series, stack_of
 
@@ -41,14 +43,22 @@ class Packages:
         ours = [f"triton-ascend=={self.stack['triton']}"] if self.stack["triton"] else []
         return None if self.refuses_triton else next(iter(users + ours), None)
 
-    def wheels(self) -> dict[str, list[str]]:
-        """Each in a run of pip of its own: vllm-ascend replaces the torch that vLLM asks for."""
-        runs = {
-            "vllm": [f"vllm=={self.stack['vllm']}"],
-            "vllm-ascend": [f"vllm-ascend=={self.version}", HUB_CLIENT],
-            "pins": self.settings.pip_packages,
-        }
-        return {name: requirements for name, requirements in runs.items() if requirements}
+    @property
+    def plugin(self) -> str:
+        return f"vllm-ascend=={self.version}"
+
+    def overruled(self, pins: list[str]) -> list[str]:
+        """The names among the plugin's own requirements that are not installed as it asks."""
+        return sorted(
+            {*map(name_of, pins), *table("building")["left_out"], *["triton", "triton-ascend"] * self.refuses_triton}
+        )
+
+    def require_wheels_for_the_chip(self, notes: Notes) -> None:
+        if self.family != table("building")["wheels_are_for"]:
+            notes.doubt(
+                f"The published vllm-ascend wheels have no operators for the {self.family} family. "
+                "Set vllm_install=source, or name a folder of your own in vllm_pip_wheels."
+            )
 
     def source_pins(self) -> list[str]:
         overruled = set(map(name_of, self.settings.pip_packages))
@@ -67,7 +77,10 @@ class Packages:
 
 def secret_variables(settings: ServiceSettings) -> dict[str, str]:
     """An index's or a proxy's URL may have a password, so they reach pip and git through the environment."""
-    variables = dict.fromkeys(("http_proxy", "https_proxy"), settings.hub_proxy) if settings.hub_proxy else {}
-    if settings.pip_indexes:
-        variables.update(PIP_INDEX_URL=settings.pip_indexes[0], PIP_EXTRA_INDEX_URL=" ".join(settings.pip_indexes[1:]))
-    return variables
+    variables = dict.fromkeys(("http_proxy", "https_proxy"), settings.proxy) if settings.proxy else {}
+    indexes = settings.pip_indexes
+    if indexes:
+        # An empty variable would leave the extra indexes of pip's own configuration in force.
+        variables.update(PIP_INDEX_URL=indexes[0], PIP_EXTRA_INDEX_URL=" ".join(indexes[1:] or indexes))
+    without_tls = [urllib.parse.urlsplit(url).netloc.rpartition("@")[2] for url in indexes if url.startswith("http:")]
+    return {**variables, **({"PIP_TRUSTED_HOST": " ".join(without_tls)} if without_tls else {})}

@@ -106,6 +106,9 @@ class PythonEnv(Runtime):
             "LD_LIBRARY_PATH": ":".join(["$LD_LIBRARY_PATH", *self._env["libraries"], *driver.libraries(driver_dir)]),
         }
         self._notes.because(", ".join(found), "what activating the environment and logging in would set")
+        if self._made_for:
+            found["PYTHONNOUSERSITE"] = "1"
+            self._notes.because("PYTHONNOUSERSITE", "packages in ~/.local must not hide those that were checked")
         if self._env["compiler"]:
             found.update(dict.fromkeys(("CC", "CXX"), self._env["compiler"]))
             self._notes.because("CC, CXX", "Triton compiles C++ with CC, and the environment's g++ is the newer one")

@@ -189,7 +189,7 @@ def _follow(name: str, value: Any) -> int:
 # Kept out of the argument specs, whose `choices` would refuse `Eager` and `yes` before they get here.
 _CHOICES = {
     "state": ("started", "stopped", "absent"),
-    **dict.fromkeys(("gateway_state", "metrics_state"), ("started", "absent")),
+    **dict.fromkeys(("gateway_state", "monitoring_state"), ("started", "absent")),
     "network": ("host", "bridge"),
     "runtime": ("container", "existing_container", "python"),
     "engine": ("ascend", "mindspore"),
@@ -197,15 +197,15 @@ _CHOICES = {
     "image_os": ("auto", "ubuntu", "openeuler"),
     "mode": ("auto", "graph", "eager"),
     "on_busy": ("fail", "select", "wait", "kill"),
-    "verify": ("auto", "chat", "thinking", "completion", "embedding", "rerank", "none"),
+    "verify_kind": ("auto", "chat", "thinking", "completion", "embedding", "rerank", "none"),
 }
 _READERS: dict[str, Callable[[str, Any], Any]] = {
     "name": _name,
     "model": _model,
     "served_name": lambda name, value: [values.text(name, each) for each in values.items(name, value, ",")],
-    **dict.fromkeys(("listen", "gateway_listen", "metrics_listen"), _listen),
+    **dict.fromkeys(("listen", "gateway_listen", "monitoring_listen"), _listen),
     **dict.fromkeys(
-        ("port", "gateway_port", "metrics_port"), lambda name, value: values.integer(name, value, 1, 65535)
+        ("port", "gateway_port", "monitoring_port"), lambda name, value: values.integer(name, value, 1, 65535)
     ),
     "node_address": _node_address,
     "gateway_body_limit": lambda name, value: values.length(name, re.sub(r"(?i)i?b$", "", str(value).strip())),
@@ -233,7 +233,7 @@ _READERS: dict[str, Callable[[str, Any], Any]] = {
     "supervisor": _supervisor,
     **dict.fromkeys(
         (
-            "model_dir",
+            "download_dir",
             "python_env",
             "python_base",
             "pip_wheels",
@@ -252,14 +252,14 @@ _READERS: dict[str, Callable[[str, Any], Any]] = {
     "bundle_cpu": _cpu,
     "bundle_python": _python_version,
     "batch_options": _mapping,
-    **dict.fromkeys(("api_key", "gateway_key"), _keys),
+    **dict.fromkeys(("api_key", "gateway_api_key"), _keys),
     "model_paths": lambda name, value: [values.text(name, each) for each in values.items(name, value, ",")],
     "kill_pids": lambda name, value: [values.integer(name, each, 2) for each in values.items(name, value, r"[,\s]")],
     "logs_follow": _follow,
     **dict.fromkeys(("concurrency", "logs_lines"), values.integer),
     **dict.fromkeys(("force", "replace", "confirm", "profile"), values.boolean),
     **dict.fromkeys(
-        ("stall_timeout", "stop_timeout", "drain_timeout", "watchdog", "busy_timeout", "gateway_timeout"),
+        ("stall_timeout", "stop_timeout", "drain_timeout", "watchdog_timeout", "busy_timeout", "gateway_timeout"),
         values.seconds,
     ),
 }

@@ -30,6 +30,7 @@ class Draft:
     notes: Notes
     victims: list[dict[str, Any]]
     is_shortened: bool
+    kind: str  # of model
     absent_part: str | None  # of the model's repository, if that has to be fetched first
 
 
@@ -61,6 +62,7 @@ class Choices:
             self.notes,
             self.placement.victims,
             self.placement.is_shortened,
+            self._model.kind,
             self._model.files.get("absent_part"),
         )
 
@@ -112,13 +114,13 @@ class Choices:
         settings, model, length = self.settings, self._model, self.placement.length
         if settings.node and settings.node["rank"]:
             return []  # only the head has an API
-        checks = questions.built_in("none" if settings.verify == "none" else model.kind, model.lore, length)
+        checks = questions.built_in("none" if settings.verify_kind == "none" else model.kind, model.lore, length)
         if checks and args.get("enable-auto-tool-choice"):
             asked = bool(settings.tools or settings.args.get("enable-auto-tool-choice"))
             checks += questions.tool_call(model.kind, model.lore, length, required=asked)
         if settings.engine == "mindspore" and checks and checks[0]["kind"] == "chat":
             checks += questions.built_in("completion", model.lore, length)  # the route of its own tutorial
-        self.notes.because("proof", f"{model.kind} questions" if checks else "vllm_verify is none")
+        self.notes.because("proof", f"{model.kind} questions" if checks else "vllm_verify_kind is none")
         return checks + questions.users(settings, model.kind, model.lore, length)
 
     def _public_plan(self, args: serve_args.Args) -> dict[str, Any]:
@@ -164,6 +166,7 @@ class Choices:
             "modes": modes,
             "eager_because": eager_because,
             "limits": {
-                key: getattr(settings, key) for key in ("stall_timeout", "stop_timeout", "drain_timeout", "watchdog")
+                **{key: getattr(settings, key) for key in ("stall_timeout", "stop_timeout", "drain_timeout")},
+                "watchdog": settings.watchdog_timeout,
             },
         }

@@ -13,7 +13,6 @@ from ...module_utils._npu import inventory, occupancy, smi
 from .settings import Settings
 
 _MAX_TABLE_BYTES = 2**20
-_USUAL_FOLDER = "/home/weights"
 
 
 def apply(settings: Settings, facts: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
@@ -30,18 +29,21 @@ def apply(settings: Settings, facts: dict[str, Any]) -> tuple[dict[str, Any], li
             path = os.path.abspath(os.path.expanduser(service.plan_config))
             path = os.path.join(path, "config.json") if os.path.isdir(path) else path
             service.model = service.model or os.path.basename(os.path.dirname(path))
-            facts = {**facts, "models": {**facts["models"], service.name: _model(path, service.model)}}
+            facts = {
+                **facts,
+                "models": {**facts["models"], service.name: _model(path, service.model, service.download_dir)},
+            }
             blockers.append("The model is a saved config.json. Unset vllm_plan_config to deploy.")
     return facts, blockers
 
 
-def _model(config_path: str, wanted: str) -> dict[str, Any]:
+def _model(config_path: str, wanted: str, usual_folder: str) -> dict[str, Any]:
     directory = os.path.dirname(config_path)
     config = read_json(config_path, folder.MAX_CONFIG_BYTES)
     quantized, problems = quantization.detect(directory, list_directory(directory), config)
     if problems:
         raise AscendError(str(problems[0]), problems[0].cause)
-    path = wanted if wanted.startswith("/") else f"{_USUAL_FOLDER}/{wanted.rpartition('/')[2]}"
+    path = wanted if wanted.startswith("/") else f"{usual_folder}/{wanted.rpartition('/')[2]}"
     files: dict[str, Any] = {
         **dict.fromkeys(("sharded_tp", "chat_template", "max_seq_length", "sentence_transformer", "fingerprint")),
         "path": path,

@@ -137,6 +137,20 @@ def groups(args: Args) -> list[list[str]]:
     return [group for name, value in args.items() for group in _groups(name, value)]
 
 
+def flags_in(argv: list[str]) -> dict[str, str]:
+    """A planned command's flags, each with its words joined."""
+    found: dict[str, list[str]] = {}
+    words: list[str] = []
+    for word in argv:
+        if word.startswith("--"):
+            flag, equals, value = word.partition("=")
+            words = found.setdefault(flag, [])
+            words += [value] * bool(equals)
+        else:
+            words.append(word)
+    return {flag: " ".join(words) for flag, words in found.items()}
+
+
 def _groups(name: str, value: Any) -> list[list[str]]:
     flag = f"--{name}"
     if value is None or value == [] or (value is False and name in table("vllm")["switches_without_negation"]):

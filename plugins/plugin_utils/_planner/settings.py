@@ -21,7 +21,7 @@ class ServiceSettings:
     model: str | None
     model_source: str
     model_revision: str | None
-    model_dir: str
+    download_dir: str
     hub_url: str | None
     served_name: list[str] | None
     state: str
@@ -54,18 +54,18 @@ class ServiceSettings:
     on_busy: str
     force: bool
     replace: bool
-    verify: str
+    verify_kind: str
     verify_prompts: list[dict[str, Any]]
     verify_url: str | None
     stall_timeout: int
     stop_timeout: int
     drain_timeout: int
-    watchdog: int
+    watchdog_timeout: int
     profile: bool
     plan_config: str | None
     api_key: list[str] = field(repr=False)
     hub_token: str | None = field(repr=False)
-    hub_proxy: str | None = field(repr=False)
+    proxy: str | None = field(repr=False)
     pip_indexes: list[str] = field(repr=False)
     registry_login: str | None = field(repr=False)
     secret_env: dict[str, str] = field(default_factory=dict, repr=False)
@@ -114,14 +114,14 @@ class Settings:
     gateway_state: str
     gateway_listen: str
     gateway_port: int | None
-    gateway_key: list[str] = field(repr=False)
+    gateway_api_key: list[str] = field(repr=False)
     gateway_certificate: str | None
     gateway_certificate_key: str | None
     gateway_body_limit: int
     gateway_timeout: int
-    metrics_state: str
-    metrics_listen: str
-    metrics_port: int
+    monitoring_state: str
+    monitoring_listen: str
+    monitoring_port: int
     bench_concurrency: list[int]
     bench_args: serve_args.Args
     logs_lines: int
@@ -141,8 +141,7 @@ def read(variables: Mapping[str, Any]) -> Settings:
     """`variables` holds those of the known names that are defined, as plain values."""
     flat = {name.removeprefix(PREFIX): value for name, value in variables.items() if _is_set(value)}
     entries = values.items("vllm_services", flat["services"]) if "services" in flat else [{}]
-    # Among several services, vllm_name picks one; it names only a lone one.
-    defaults = {**flat, "name": None} if len(entries) > 1 else flat
+    defaults = {**flat, "name": None} if "services" in flat else flat  # among those, vllm_name only picks
     services = [_service({**defaults, **_entry(entry)}) for entry in entries]
     names = [service.name for service in services]
     for name in names:

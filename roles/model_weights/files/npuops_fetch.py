@@ -48,7 +48,7 @@ class Source:
                 return
             except (OSError, concurrent.futures.TimeoutError) as error:
                 reason = str(getattr(error, "reason", error)) or "no answer"
-                raise Unavailable(f"it cannot be reached ({reason}); set vllm_hub_url or vllm_hub_proxy") from None
+                raise Unavailable(f"it cannot be reached ({reason}); set vllm_hub_url or vllm_proxy") from None
 
 
 class HuggingFace(Source):

@@ -6,7 +6,8 @@ argument_specs:
     short_description: Serve a model with vLLM on Ascend NPUs, and prove that it answers
     description:
       - Plans once, validates the driver, gets the engine and the weights, switches the systemd service and verifies it.
-      - Leaves C(vllm_result), which maps each service's name to its C(url), C(served_name), C(devices) and C(answer).
+      - Leaves C(vllm_result), which maps each service's name to its C(url), C(served_name), C(served_names), C(devices),
+        C(answer) and, on a cluster's worker, C(head).
     options:
       vllm_model:
         type: raw
@@ -25,7 +26,7 @@ argument_specs:
       vllm_model_revision:
         type: raw
         description: The branch, tag or commit to fetch. Each revision has a folder of its own.
-      vllm_model_dir:
+      vllm_download_dir:
         type: raw
         default: /home/weights
         description: The folder on the host that fetched models go under. It is searched too.
@@ -36,7 +37,7 @@ argument_specs:
         type: raw
         no_log: true
         description: The token for a private or gated model, on a hub or a git server.
-      vllm_hub_proxy:
+      vllm_proxy:
         type: raw
         no_log: true
         description: The HTTP proxy for fetching weights, packages and sources.
@@ -204,7 +205,7 @@ argument_specs:
         type: raw
         default: {}
         description: Environment variables for the engine. They win over the plan's, and a null value removes one of those.
-      vllm_verify:
+      vllm_verify_kind:
         type: raw
         default: auto
         description: The kind of model, which decides what it is asked. V(auto), V(chat), V(thinking), V(completion),
@@ -230,7 +231,7 @@ argument_specs:
         type: raw
         default: 60s
         description: How long to wait for the cards' memory after an engine has stopped.
-      vllm_watchdog:
+      vllm_watchdog_timeout:
         type: raw
         default: 10m
         description: How long requests may run without any sign of work before the engine is restarted. V(0) is never.
@@ -259,7 +260,7 @@ argument_specs:
       vllm_confirm:
         type: raw
         default: false
-        description: Show the plan and ask before anything changes.
+        description: Show the plan and ask before a deploy changes anything.
       vllm_npu_smi:
         type: raw
         description: Path of C(npu-smi) on the host. By default it is found.
@@ -299,7 +300,7 @@ argument_specs:
         type: raw
         default: {}
         description: For the C(batch) playbook, fields for each request that lacks them, such as C(max_tokens).
-      vllm_rolling_batch:
+      vllm_rolling_serial:
         type: raw
         description: For the C(rolling) playbook, how many hosts are updated at a time, such as V(2) or V(25%). By default one.
           Give it with C(-e), since Ansible reads it before any inventory variable.
@@ -314,7 +315,7 @@ argument_specs:
       vllm_gateway_port:
         type: raw
         description: The gateway's port. By default 8443 with a certificate, and 8080 without.
-      vllm_gateway_key:
+      vllm_gateway_api_key:
         type: raw
         default: []
         no_log: true
@@ -333,15 +334,15 @@ argument_specs:
         type: raw
         default: 1h
         description: How long the gateway waits for a replica's next byte.
-      vllm_metrics_state:
+      vllm_monitoring_state:
         type: raw
         default: started
         description: For the exporter of card metrics, V(started) or V(absent).
-      vllm_metrics_listen:
+      vllm_monitoring_listen:
         type: raw
         default: 0.0.0.0
         description: The address that the exporter listens on.
-      vllm_metrics_port:
+      vllm_monitoring_port:
         type: raw
         default: 9840
         description: The exporter's port.

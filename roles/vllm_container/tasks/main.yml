@@ -8,4 +8,4 @@
 
 - name: Leave the containers' descriptions for later tasks
   ansible.builtin.set_fact:
-    vllm_containers: "{{ __vllm_planned.plan.services }}"
+    vllm_containers: "{{ dict(__vllm_planned.plan.services | map(attribute='name') | zip(__vllm_planned.plan.services)) }}"

@@ -12,7 +12,7 @@ argument_specs:
       vllm_api_key: {type: raw, no_log: true, description: As in the role C(npuops.ascend.vllm).}
       vllm_node_address: {type: raw, description: As in the role C(npuops.ascend.vllm).}
       vllm_npu_smi: {type: raw, description: As in the role C(npuops.ascend.vllm).}
-      vllm_metrics_state: {type: raw, description: As in the role C(npuops.ascend.vllm).}
-      vllm_metrics_listen: {type: raw, description: As in the role C(npuops.ascend.vllm).}
-      vllm_metrics_port: {type: raw, description: As in the role C(npuops.ascend.vllm).}
+      vllm_monitoring_state: {type: raw, description: As in the role C(npuops.ascend.vllm).}
+      vllm_monitoring_listen: {type: raw, description: As in the role C(npuops.ascend.vllm).}
+      vllm_monitoring_port: {type: raw, description: As in the role C(npuops.ascend.vllm).}
       vllm_report_dir: {type: raw, description: As in the role C(npuops.ascend.vllm).}

@@ -4,7 +4,7 @@
     name: npuops.ascend.vllm
     tasks_from: prepare
   vars:
-    __vllm_scope: engines
+    __vllm_scope: environments
 
 - name: Leave each service's environment for later tasks
   ansible.builtin.set_fact:

@@ -18,29 +18,36 @@ _REFUSALS = {
 }
 
 
+async def _reply(send: Any, status: int, body: dict[str, Any], *headers: tuple[bytes, bytes]) -> None:
+    await send(
+        {"type": "http.response.start", "status": status, "headers": [(b"content-type", b"application/json"), *headers]}
+    )
+    await send({"type": "http.response.body", "body": json.dumps(body).encode()})
+
+
 class Guard:
     def __init__(self, app: Any) -> None:
         self._app = app
+        self._in_flight = 0
         self._keys_file = os.environ["NPUOPS_KEYS_FILE"]
         self._drain_file = os.path.join(os.path.dirname(self._keys_file), "draining")
 
     async def __call__(self, scope: dict[str, Any], receive: Any, send: Any) -> None:
         status = None if scope["type"] == "lifespan" else self._refusal(scope)
-        if not status:
-            await self._app(scope, receive, send)
-        elif scope["type"] == "websocket":
+        if status and scope["type"] == "websocket":
             await send({"type": "websocket.close", "code": 1008})
-        else:
+        elif status:
             message, kind, header = _REFUSALS[status]
-            body = json.dumps({"error": {"message": message, "type": kind, "code": status}}).encode()
-            await send(
-                {
-                    "type": "http.response.start",
-                    "status": status,
-                    "headers": [(b"content-type", b"application/json"), header],
-                }
-            )
-            await send({"type": "http.response.body", "body": body})
+            await _reply(send, status, {"error": {"message": message, "type": kind, "code": status}}, header)
+        elif scope.get("path") == "/npuops/in-flight":
+            await _reply(send, 200, {"in_flight": self._in_flight})
+        else:
+            is_work = scope.get("method") == "POST"
+            self._in_flight += is_work
+            try:
+                await self._app(scope, receive, send)
+            finally:
+                self._in_flight -= is_work
 
     def _refusal(self, scope: dict[str, Any]) -> int | None:
         if not self._is_allowed(scope):

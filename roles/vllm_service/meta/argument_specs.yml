@@ -12,10 +12,10 @@ argument_specs:
       vllm_model_paths: {type: raw, description: As in the role C(npuops.ascend.vllm).}
       vllm_model_source: {type: raw, description: As in the role C(npuops.ascend.vllm).}
       vllm_model_revision: {type: raw, description: As in the role C(npuops.ascend.vllm).}
-      vllm_model_dir: {type: raw, description: As in the role C(npuops.ascend.vllm).}
+      vllm_download_dir: {type: raw, description: As in the role C(npuops.ascend.vllm).}
       vllm_hub_url: {type: raw, description: As in the role C(npuops.ascend.vllm).}
       vllm_hub_token: {type: raw, no_log: true, description: As in the role C(npuops.ascend.vllm).}
-      vllm_hub_proxy: {type: raw, no_log: true, description: As in the role C(npuops.ascend.vllm).}
+      vllm_proxy: {type: raw, no_log: true, description: As in the role C(npuops.ascend.vllm).}
       vllm_name: {type: raw, description: As in the role C(npuops.ascend.vllm).}
       vllm_served_name: {type: raw, description: As in the role C(npuops.ascend.vllm).}
       vllm_state: {type: raw, description: As in the role C(npuops.ascend.vllm).}
@@ -54,12 +54,12 @@ argument_specs:
       vllm_tools: {type: raw, description: As in the role C(npuops.ascend.vllm).}
       vllm_args: {type: raw, description: As in the role C(npuops.ascend.vllm).}
       vllm_env: {type: raw, description: As in the role C(npuops.ascend.vllm).}
-      vllm_verify: {type: raw, description: As in the role C(npuops.ascend.vllm).}
+      vllm_verify_kind: {type: raw, description: As in the role C(npuops.ascend.vllm).}
       vllm_verify_prompts: {type: raw, description: As in the role C(npuops.ascend.vllm).}
       vllm_drain_timeout: {type: raw, description: As in the role C(npuops.ascend.vllm).}
       vllm_stall_timeout: {type: raw, description: As in the role C(npuops.ascend.vllm).}
       vllm_stop_timeout: {type: raw, description: As in the role C(npuops.ascend.vllm).}
-      vllm_watchdog: {type: raw, description: As in the role C(npuops.ascend.vllm).}
+      vllm_watchdog_timeout: {type: raw, description: As in the role C(npuops.ascend.vllm).}
       vllm_profile: {type: raw, description: As in the role C(npuops.ascend.vllm).}
       vllm_cluster: {type: raw, description: As in the role C(npuops.ascend.vllm).}
       vllm_node_address: {type: raw, description: As in the role C(npuops.ascend.vllm).}

@@ -26,3 +26,7 @@
     - name: Cluster | Wait for the workers to follow
       npuops.ascend._cluster:
         step: settle
+  always:
+    - name: Cluster | Close the ports that were tried
+      npuops.ascend._cluster:
+        step: release

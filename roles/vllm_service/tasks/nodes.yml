@@ -3,4 +3,4 @@
   npuops.ascend._cluster:
     step: look
   register: __vllm_node
-  when: vllm_cluster | default('', true) | string | length > 0 and __vllm_scope | default('') not in ['engines', 'shell']
+  when: vllm_cluster | default('', true) | string | length > 0 and __vllm_scope | default('') not in ['environments', 'shell']

@@ -17,6 +17,7 @@ argument_specs:
       vllm_supervisor: {type: raw, description: As in the role C(npuops.ascend.vllm).}
       vllm_home: {type: raw, description: As in the role C(npuops.ascend.vllm).}
       vllm_tools: {type: raw, description: As in the role C(npuops.ascend.vllm).}
-      vllm_verify: {type: raw, description: As in the role C(npuops.ascend.vllm).}
+      vllm_verify_kind: {type: raw, description: As in the role C(npuops.ascend.vllm).}
       vllm_verify_prompts: {type: raw, description: As in the role C(npuops.ascend.vllm).}
       vllm_verify_url: {type: raw, description: As in the role C(npuops.ascend.vllm).}
+      vllm_node_address: {type: raw, description: As in the role C(npuops.ascend.vllm).}

@@ -129,4 +129,4 @@ class Handler(BaseHTTPRequestHandler):
 
 
 if __name__ == "__main__":
-    ThreadingHTTPServer(("127.0.0.1", 80), Handler).serve_forever()
+    ThreadingHTTPServer(("", 80), Handler).serve_forever()

@@ -92,6 +92,7 @@ def make_wheels(top: Path) -> None:
             f"torch=={torch}",
             f"torch-npu=={torch_npu}",
             f"triton-ascend=={triton}",
+            "arctic-inference==0.1.1",
         )
         write_wheel(folder, "torch_npu", torch_npu, {"torch_npu/__init__.py": NEEDS_CANN})
         write_wheel(folder, "triton_ascend", triton, {"triton/__init__.py": "BACKEND = 'ascend'"})

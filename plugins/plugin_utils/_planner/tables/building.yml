@@ -8,6 +8,8 @@ conda_compilers:
   aarch64: [gcc_linux-aarch64, gxx_linux-aarch64]
   x86_64: [gcc_linux-64, gxx_linux-64]
 wheels_are_for: a2  # the published vllm-ascend wheels have one family's operators
+# Only suffix decoding imports it, and it has no wheel: it would have to be compiled, against another torch.
+left_out: [arctic-inference]
 extra_indexes:
   - {url: "https://mirrors.huaweicloud.com/ascend/repos/pypi", since: 0.19.1rc1}
   - {url: "https://mirrors.huaweicloud.com/ascend/repos/pypi/variant", since: 0.19.1rc1}
@@ -20,7 +22,7 @@ source_pins:
 advice:
   No space left on device: Free some disk.
   Could not resolve host|NewConnectionError|ConnectTimeout|ProxyError|CondaHTTPError|Failed to connect: >-
-    The host does not reach that server. Set vllm_pip_indexes or vllm_git_sources to mirrors, or vllm_hub_proxy.
+    The host does not reach that server. Set vllm_pip_indexes or vllm_git_sources to mirrors, or vllm_proxy.
   No matching distribution found: >-
     Name an index that has it in vllm_pip_indexes, or copy its wheel to the folder in vllm_pip_wheels.
   couldn't find remote ref|not our ref|does not appear to be a git repository: Check vllm_version and vllm_git_sources.

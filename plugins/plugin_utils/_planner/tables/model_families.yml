@@ -3,7 +3,7 @@
 #   types:     config.json's model_type is one of these
 #   name:      this pattern is in the model's name, in any letter case
 #   families:  the chip family is one of these
-# An entry sets any of: tool_parser, reasoning_parser, kind (as in vllm_verify), context, args, and
+# An entry sets any of: tool_parser, reasoning_parser, kind (as in vllm_verify_kind), context, args, and
 # request (options of the proof's requests). Remote code is trusted by name, never by a config's own word.
 - {types: [qwen2], tool_parser: hermes}
 - {types: [qwen3, qwen3_moe, qwen3_next], tool_parser: hermes, reasoning_parser: qwen3}

@@ -45,7 +45,8 @@ def _report(head: tuple[str, int], rank: int, shape: list[Any]) -> socket.socket
 
 
 def _gather(head: tuple[str, int], count: int, shape: list[Any]) -> list[Any]:
-    server, joined = socket.create_server(head), {}
+    server = socket.create_server(head)
+    joined: dict[int, socket.socket] = {}
     while len(joined) < count - 1:
         connection = server.accept()[0]
         rank, theirs = json.loads(connection.makefile().readline())

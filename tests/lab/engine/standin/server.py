@@ -110,7 +110,7 @@ class Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(content)
 
-    do_POST = do_GET
+    do_POST = do_OPTIONS = do_GET
 
     def _stream(self, reply: dict[str, Any]) -> None:
         """A word every quarter of a second."""
