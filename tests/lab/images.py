@@ -39,7 +39,7 @@ for deb in *.deb; do
 done > Packages
 """
 # Each host loads the engine's image, so what no engine needs is left out.
-_ENGINE_SETUP = "cd /usr && rm -rf share/doc share/man share/locale share/info share/perl lib/*/perl* lib/*/libapt* lib/*/libdb-* lib/*/gconv"
+_ENGINE_SETUP = "cd /usr; rm -rf share/doc share/man share/locale share/perl lib/*/perl* lib/*/libapt* lib/*/gconv"
 _SET_ENV = ("/usr/local/Ascend/ascend-toolkit/set_env.sh", "/usr/local/Ascend/nnal/atb/set_env.sh")
 REAL_ENVIRONMENT = (
     f"LAB_REAL_VLLM={REAL_PACKAGES} VLLM_CPU_KVCACHE_SPACE=1 VLLM_CPU_OMP_THREADS_BIND=nobind TORCHDYNAMO_DISABLE=1 "
