@@ -286,3 +286,13 @@ def test_a_restart_says_what_replaces_what(model):
     host = Host()
     host.deploy(model(name="old"))
     assert host.plan(model(name="new"))["orders"][0]["why"] == f"{model(name='new')} replaces {model(name='old')}"
+
+
+def test_sizes_in_quotes_are_read_and_missing_ones_are_warned_of(tmp_path):
+    plain, quoted = (
+        Host().service(make_model(tmp_path, config={"num_hidden_layers": layers})) for layers in (36, "36")
+    )
+    assert plain["memory"] == quoted["memory"]
+    assert (
+        "leaves its cache out" in Host().plan(make_model(tmp_path, config={"num_hidden_layers": None}))["warnings"][0]
+    )

@@ -35,6 +35,9 @@ def service(**variables):
         ("env", "A=1 B='x y'", {"A": "1", "B": "x y"}),
         ("env", {"VLLM_USE_V1": True, "OMP_PROC_BIND": False}, {"VLLM_USE_V1": "1", "OMP_PROC_BIND": "false"}),
         ("port", "", None),
+        ("model", "Qwen3-8B  # checked", "Qwen3-8B"),
+        ("model", "/data/run #2/m", "/data/run #2/m"),
+        ("devices", "0, 1 ; the good ones", [0, 1]),
     ],
 )
 def test_values_as_people_type_them(name, typed, meant):

@@ -127,6 +127,10 @@ def review(model: Model, settings: ServiceSettings, release: Release, notes: Not
             f"The architecture {model.architecture} is not in this collection's tables, so the plan is a careful guess."
             + (code if "auto_map" in model.files["config"] and not trusted else "")
         )
+    if not model.geometry.is_sizable:
+        notes.warnings.append(
+            "config.json does not give the model's layers and heads, so the plan leaves its cache out."
+        )
     if not release.is_known and release.engine == "ascend":
         notes.warnings.append(
             f"The engine is {release}, which is not in this collection's tables. "

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -26,6 +27,7 @@ class Geometry:
 
     def number(self, *keys: str) -> int:
         found = (self.config[key] for key in keys if key in self.config)
+        found = (int(each) if isinstance(each, str) and re.fullmatch(r"[0-9]{1,12}", each) else each for each in found)
         return next((int(each) for each in found if type(each) in (int, float) and 1 <= each < 2**40), 0)
 
     @property

@@ -13,11 +13,24 @@ from . import docker_args, serve_args, values
 from .knowledge import table
 
 MIN_KEY_LENGTH = 8
+_INI_COMMENT = re.compile(r"(?<=\S)[ \t]+[#;]([ \t].*)?$")  # under [group:vars], Ansible leaves it in the value
+_TAKEN_AS_THEY_ARE = (
+    "args",
+    "bench_args",
+    "docker_args",
+    "env",
+    "verify_prompts",
+    "batch_options",
+    "registry_login",
+    "supervisor",
+)
 _IMAGE = r"[A-Za-z0-9][\w./:@-]*"
 
 
 def read(key: str, label: str, value: Any) -> Any:
     """`key` is the variable's name less `vllm_`, and `label` is what an error calls it."""
+    if isinstance(value, str) and key not in _TAKEN_AS_THEY_ARE:
+        value = _INI_COMMENT.sub("", value)
     if key in _CHOICES:
         return values.choice(label, value, _CHOICES[key])
     return _READERS[key](label, value) if key in _READERS else values.text(label, value)
