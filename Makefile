@@ -23,7 +23,8 @@ demo: $(READY) ## deploy real vLLM, on the CPU, to a lab host
 	@$(LAB) demo
 
 test: $(READY) ## everything; SCENARIO=<name> runs one scenario alone
-	$(if $(SCENARIO),,@$(MAKE) --no-print-directory --jobs=3 --output-sync=target lab-ready sanity unit lint types)
+	$(if $(SCENARIO),,@$(MAKE) --no-print-directory unit)
+	$(if $(SCENARIO),,@$(MAKE) --no-print-directory --jobs=3 --output-sync=target lab-ready sanity lint types)
 	@$(MAKE) --no-print-directory molecule
 
 lint: $(READY) ## ruff and ansible-lint

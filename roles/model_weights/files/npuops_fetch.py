@@ -53,11 +53,20 @@ class Source:
 
 class HuggingFace(Source):
     def list(self) -> tuple[str, dict[str, int]]:
-        from huggingface_hub import HfApi
+        from huggingface_hub import HfApi, get_hf_file_metadata, hf_hub_url
 
         api = HfApi(self.url, token=self.token or False)
         info = api.model_info(self.repository, revision=self.request["revision"], files_metadata=True)
-        return str(info.sha), {file.rfilename: file.size or 0 for file in info.siblings or []}
+        sizes = {file.rfilename: file.size for file in info.siblings or []}
+
+        def size_of(path: str) -> int:
+            """Some mirrors list no sizes."""
+            url = hf_hub_url(self.repository, path, revision=info.sha, endpoint=self.url)
+            size = get_hf_file_metadata(url, token=self.token or False).size if sizes[path] is None else sizes[path]
+            return size or 0
+
+        with concurrent.futures.ThreadPoolExecutor(8) as pool:
+            return str(info.sha), dict(zip(sizes, pool.map(size_of, sizes)))
 
     def download(self, revision: str, paths: Any, folder: str) -> None:
         from huggingface_hub import hf_hub_download

@@ -65,6 +65,7 @@ class Handler(BaseHTTPRequestHandler):
         if not folder:
             return self.reply({"error": "Invalid rev id"}, 404)
         siblings = [{"rfilename": path, "size": file.stat().st_size} for path, file in files_of(folder).items()]
+        del siblings[0]["size"]  # as some mirrors do
         return self.reply({"id": self.repository.name, "sha": commit_of(folder), "siblings": siblings})
 
     def resolve(self, rest: str) -> None:
