@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 from ansible_collections.npuops.ascend.plugins.module_utils import _survey
-from ansible_collections.npuops.ascend.plugins.module_utils._service.store import FORMAT, Store
+from ansible_collections.npuops.ascend.plugins.module_utils._service.store import FORMAT, Store, is_worker
+from ansible_collections.npuops.ascend.plugins.plugin_utils._planner import cluster, settings
 
 from tests.lab.host.make_model import make_model
 
@@ -36,3 +37,16 @@ def test_a_later_format_is_refused_by_name(tmp_path):
     record = tmp_path / "home/services/default/proven/record.json"
     record.write_text(json.dumps({"format": FORMAT + 1}))
     assert "Upgrade the collection" in str(refusal(Store(str(tmp_path / "home"), str(tmp_path)).claims))
+
+
+def test_a_stored_cluster_keeps_its_ports_and_releases():
+    head, worker = (json.loads((STORED / f"cluster-1/{name}.json").read_text()) for name in ("head", "worker"))
+    assert (is_worker(head), is_worker(worker), head["cluster"]["nodes"][1]["release"]) == (False, True, worker["id"])
+    looks = {node["name"]: {**node, "taken": [], "kept": head["cluster"]} for node in head["cluster"]["nodes"]}
+    assert cluster.join(settings.read({}), "n1", looks).services[0].node == worker["cluster"]
+
+
+def test_a_stored_bundle_gives_its_image_and_wheels(tmp_path):
+    bundled = {"model": make_model(tmp_path), "bundle": str(STORED / "bundle-1")}
+    assert Host().plan(**bundled)["pulls"][0]["bundled"] == "images/a.tar"
+    assert Host().plan(**bundled, runtime="python")["builds"][0]["bundled_wheels"] == "wheels/0.18.0-aarch64-3.11"
