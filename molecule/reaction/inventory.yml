@@ -2,6 +2,6 @@
 vllm:
   hosts:
     atlas1:
-      lab: {form: a2}
+      lab: {form: a2, code_cache: false}
   vars:
     vllm_model: Qwen3-8B

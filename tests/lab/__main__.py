@@ -59,7 +59,10 @@ def demo(_options: argparse.Namespace) -> None:
 def create(options: argparse.Namespace) -> None:
     """For molecule: boot the hosts of a scenario, and write how to reach them."""
     described = json.loads(options.hosts).items()
-    specs = [hosts.Spec(name, **{**lab, "real_models": tuple(lab.get("real_models", ()))}) for name, lab in described]
+    specs = [
+        hosts.Spec(name, **{"code_cache": True, **lab, "real_models": tuple(lab.get("real_models", ()))})
+        for name, lab in described
+    ]
     reachable = {host.name: host.connection() for host in hosts.boot(options.group, specs)}
     options.inventory.parent.mkdir(parents=True, exist_ok=True)
     options.inventory.write_text(json.dumps({"all": {"hosts": reachable}}))

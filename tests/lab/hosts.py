@@ -34,6 +34,7 @@ class Spec:
     system: str = "ubuntu"
     real_models: tuple[str, ...] = ()  # with any, the host gets real vLLM too
     hub_clients: bool = False
+    code_cache: bool = False  # see host/code_cache.py
     old_python: bool = False  # the machine's Python 3.7, if it has one, at /opt/python3.7
 
     @property
@@ -227,6 +228,9 @@ def _boot_one(
     host.write(
         {**board.host_files(spec.system), board.npu_smi: npu_smi, f"{DRIVER}/tools/hccn_tool": hccn_tool, **keys}
     )
+    if spec.code_cache:
+        packages, source = "/usr/lib/python3/dist-packages", (images.HERE / "host/code_cache.py").read_text()
+        host.write({f"{packages}/code_cache.py": source, f"{packages}/code_cache.pth": "import code_cache\n"})
     host.container.start()
     host.wait_for_boot()
     host.run("systemctl enable --now ascend-driver; chown ops /home/ops/.cache 2>/dev/null || true")
