@@ -22,10 +22,10 @@ $(READY): requirements-dev.txt
 demo: $(READY) ## deploy real vLLM, on the CPU, to a lab host
 	@$(LAB) demo
 
-test: $(READY) ## everything; SCENARIO=<name> runs one scenario alone
+test: $(READY) ## all checks and scenarios; THOROUGH=1 adds the slowest tests, SCENARIO=<name> runs one whole
 	$(if $(SCENARIO),,@$(MAKE) --no-print-directory unit)
 	$(if $(SCENARIO),,@$(MAKE) --no-print-directory --jobs=3 --output-sync=target lab-ready sanity lint types)
-	@$(MAKE) --no-print-directory molecule
+	@LAB_QUICK=$(if $(SCENARIO)$(THOROUGH),,1) $(MAKE) --no-print-directory molecule
 
 lint: $(READY) ## ruff and ansible-lint
 	.venv/bin/ruff check

@@ -29,6 +29,6 @@ verifier:
   options:
     v: true
     tb: short
-    durations: "5"
+    durations: "10"
 scenario:
   test_sequence: [create, converge, idempotence, verify, destroy]

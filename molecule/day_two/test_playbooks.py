@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 TWO = [{"name": "chat"}, {"name": "code"}]
 OURS = "find / /run -xdev -name '*npuops*' -o -name 'vllm-*'; docker ps -aq; docker images -q 'npuops*/*'"
 
@@ -15,6 +17,7 @@ def test_stop_lasts_across_a_reboot_and_start_proves_again(served, play):
     assert play.ok("start").changed == 0
 
 
+@pytest.mark.thorough
 def test_vllm_state_stops_and_removes(served, play):
     for state, changed in (("stopped", 1), ("stopped", 0), ("started", 1), ("absent", 1), ("absent", 0)):
         assert play.ok("deploy", state=state).changed == changed
@@ -30,6 +33,7 @@ def test_rollback_goes_to_the_previous_release_and_back(served, play):
     assert "--seed" in served.argv()
 
 
+@pytest.mark.thorough
 def test_playbooks_touch_only_the_inventorys_services_or_the_named_one(served, play):
     play.ok("deploy", services=TWO)
     play.ok("stop", services=TWO, name="code")

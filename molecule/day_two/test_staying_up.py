@@ -1,5 +1,7 @@
 import time
 
+import pytest
+
 from tests.lab.hosts import eventually
 from tests.lab.probing import SERVICES
 
@@ -21,6 +23,7 @@ def test_the_watchdog_spares_a_busy_engine_and_restarts_a_stuck_one_three_times(
     assert " stalled " in play.ok("status").output
 
 
+@pytest.mark.thorough
 def test_stopping_ends_a_tree_that_ignores_term_and_waits_for_the_memory(atlas, play):
     play.ok("deploy", env={"LAB_FAULT": "ignore_term"})
     with atlas.editing_board() as board:
@@ -37,6 +40,7 @@ def test_stopping_names_survivors(atlas, play):
     assert atlas.is_alive(pid)
 
 
+@pytest.mark.thorough
 def test_releases_logs_and_caches_are_bounded(served, play):
     home = f"{SERVICES}/default"
     cache = f"{home}/cache/vllm/torch_compile_cache"

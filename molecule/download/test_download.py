@@ -50,6 +50,7 @@ def test_a_private_revision_is_downloaded_once_and_the_token_shows_nowhere(hub, 
 
 
 @pytest.mark.parametrize("source", HUBS)
+@pytest.mark.thorough("huggingface")
 def test_only_the_split_in_use_is_downloaded(hub, play, source):
     for ranks in (1, 2, 4):
         folder = f"/srv/hub/Org/Split/main/TP{ranks}/split-tp{ranks}"
@@ -77,6 +78,7 @@ def test_a_download_shows_progress_outlives_its_controller_and_leaves_the_servic
 
 
 @pytest.mark.parametrize("source", HUBS)
+@pytest.mark.thorough("modelscope")
 def test_a_cut_download_resumes_and_is_never_served(hub, play, source):
     hub.run("echo 5000000 > /srv/hub/rate")
     process = play.start("deploy", **STAND_IN, model_source=source)
@@ -89,6 +91,7 @@ def test_a_cut_download_resumes_and_is_never_served(hub, play, source):
     hub.run(f"cmp {TINY}/model-00001-of-00001.safetensors /srv/hub/Org/Tiny/main/model-00001-of-00001.safetensors")
 
 
+@pytest.mark.thorough
 def test_two_sources_never_share_a_folder(hub, play):
     hub.run("echo 3000000 > /srv/hub/rate")
     process = play.start("deploy", **STAND_IN)
@@ -114,6 +117,7 @@ def test_what_cannot_fit_is_refused_before_its_weights_are_downloaded(hub, play,
     assert sent(hub) == []
 
 
+@pytest.mark.thorough
 def test_a_hub_that_never_answers_is_named_within_seconds_and_a_proxy_gets_round_it(hub, play):
     rule = "INPUT -p tcp --dport 81 -j DROP"
     hub.run(f"iptables -A {rule}")

@@ -89,6 +89,7 @@ def test_one_engine_across_the_nodes_falls_back_to_eager_and_rolls_back_as_one(n
 
 
 @pytest.mark.parametrize("lost", [0, 1], ids=["head", "worker"])
+@pytest.mark.thorough("head")
 def test_it_serves_again_unaided_after_a_node_returns(nodes, lost):
     other = nodes[1 - lost]
     old = other.container_id()

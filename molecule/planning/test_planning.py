@@ -151,6 +151,7 @@ def test_a_plan_from_a_saved_table_and_config(atlas, play, tmp_path):
     assert "Unset vllm_plan_npu_smi to deploy" in play.fails("deploy", **saved).text
 
 
+@pytest.mark.thorough
 def test_a_plan_without_root_knows_the_running_service(served, play):
     assert "Service default: no change" in play.ok("plan").output
 

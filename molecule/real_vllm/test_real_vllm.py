@@ -19,7 +19,7 @@ def test_it_fell_back_to_eager_mode_and_answers(deployed, play):
     assert "GRAPH MODE FAILED" in deployed.journal()
     assert "--enforce-eager" in deployed.argv()
     running = deployed.container_id()
-    run = play.ok("deploy", verify_prompts=[{"prompt": "What is 1 + 1?", "expect": 2}])
+    run = play.ok("deploy", verify_prompts=[{"prompt": "What is 1 + 1?", "expect": 2, "max_tokens": 32}])
     assert "The capital of France is Paris" in run.text
     assert re.search(r"KV cache [\d,]+ tokens logged", run.text)
     assert deployed.container_id() == running
@@ -53,12 +53,14 @@ def test_the_benchmark_writes_its_page_and_brings_a_trace_back(play, tmp_path):
         assert any(".pt.trace.json" in name for name in traces.getnames())
 
 
+@pytest.mark.thorough
 def test_it_comes_back_after_the_engine_is_killed(deployed):
     deployed.run(f"kill -9 $(pgrep -P {deployed.inspect()['State']['Pid']} VLLM)")
     deployed.wait_for_log("Starting again", seconds=60)
     eventually(lambda: deployed.answers(key=KEY), 240, "an answer")
 
 
+@pytest.mark.thorough
 def test_embedding_and_rerank_models_are_proven_by_their_own_routes(atlas, play):
     services = [{"name": "embed", "model": "all-MiniLM-L6-v2"}, {"name": "rerank", "model": "ms-marco-minilm-l6-v2"}]
     text = play.ok("deploy", services=services, mode="eager").text

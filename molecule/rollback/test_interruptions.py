@@ -30,6 +30,7 @@ def cut_ssh(atlas):
 
 
 @pytest.mark.parametrize("moment", ["filed", "loading"])
+@pytest.mark.thorough("filed")
 def test_a_good_release_is_kept_though_the_controller_dies(served, play, moment):
     process = play.start("deploy", env=SLOW)
     reach(served, moment)
@@ -41,6 +42,7 @@ def test_a_good_release_is_kept_though_the_controller_dies(served, play, moment)
 
 
 @pytest.mark.parametrize("moment", MOMENTS)
+@pytest.mark.thorough("staged", "rolling back")
 def test_a_bad_release_is_rolled_back_though_the_controller_dies(served, play, moment):
     proven = served.proven()
     process = play.start("deploy", env={**SLOW, "LAB_FAULT": "noise"})
@@ -62,6 +64,7 @@ def test_the_play_rides_out_a_cut_connection(served, play):
     assert "reconnecting" in run.output
 
 
+@pytest.mark.thorough
 def test_a_trial_that_was_filed_but_never_started_is_picked_up(served, play):
     killing = '#!/bin/sh\ncase " $* " in *" restart "*) kill -9 $PPID ;; *) exec /usr/bin/systemctl "$@" ;; esac\n'
     served.write({"/usr/local/sbin/systemctl": killing})
@@ -75,6 +78,7 @@ def test_a_trial_that_was_filed_but_never_started_is_picked_up(served, play):
 
 
 @pytest.mark.parametrize("blow", ["reboot", "power cut", "supervisor killed"])
+@pytest.mark.thorough("reboot")
 def test_an_interrupted_trial_ends_with_the_proven_release(served, play, blow):
     proven = served.proven()
     process = play.start("deploy", env={"LAB_SECONDS_PER_SHARD": 5})
@@ -100,6 +104,7 @@ def test_a_power_cut_in_a_first_deploy_leaves_nothing_running_or_claimed(atlas, 
     play.ok("deploy")
 
 
+@pytest.mark.thorough
 def test_a_supervisor_killed_in_a_first_deploy_leaves_no_container(atlas, play):
     process = play.start("deploy", env={"LAB_SECONDS_PER_SHARD": 5})
     reach(atlas, "loading")
@@ -108,6 +113,7 @@ def test_a_supervisor_killed_in_a_first_deploy_leaves_no_container(atlas, play):
     assert atlas.run("docker ps -aq") == ""
 
 
+@pytest.mark.thorough
 def test_a_unit_that_systemd_starts_late_still_gets_its_trial(atlas, play):
     slow = "[Unit]\nBefore=network-online.target\n[Service]\nType=oneshot\nExecStart=sleep 21\n"
     atlas.write({"/etc/systemd/system/job-slow.service": slow})
@@ -129,6 +135,7 @@ def test_a_full_disk_stops_a_deploy_before_the_service_is_touched(cramped, play)
     assert cramped.answers()
 
 
+@pytest.mark.thorough
 def test_a_disk_that_fills_during_the_trial_ends_in_a_rollback(cramped, play):
     proven = cramped.proven()
     process = play.start("deploy", env=SLOW, force=True)

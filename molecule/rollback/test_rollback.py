@@ -32,6 +32,7 @@ def test_a_failed_start_is_diagnosed_rolled_back_and_logged(served, play):
 
 
 @pytest.mark.parametrize(("fault", "said"), [("noise", "is noise"), ("null_tool", "tool call is malformed")])
+@pytest.mark.thorough("null_tool")
 def test_a_moved_tag_that_answers_badly_is_rolled_back(atlas, play, fault, said):
     atlas.run(f"docker tag {IMAGE} team/vllm:latest")
     play.ok("deploy", image="team/vllm:latest")
@@ -53,6 +54,7 @@ def test_a_failed_first_deploy_leaves_no_loop_and_no_claim(atlas, play):
     assert play.module("npu_card_free")["busy"] == []
 
 
+@pytest.mark.thorough
 def test_a_stopped_service_stays_stopped_after_a_failed_deploy(served, play):
     play.ok("stop")
     assert "stays stopped" in play.fails("deploy", env=OUT_OF_MEMORY).text
@@ -102,6 +104,7 @@ def test_graph_failure_falls_back_to_eager_and_stays_so_until_the_model_changes(
     assert "--enforce-eager" not in atlas.argv()
 
 
+@pytest.mark.thorough
 def test_a_slow_start_shows_its_stage_and_only_a_stalled_one_times_out(atlas, play):
     folder = atlas.make_model("/srv/Nine", shards=9)
     run = play.ok("deploy", model=folder, env={"LAB_SECONDS_PER_SHARD": 1.4}, stall_timeout=3)

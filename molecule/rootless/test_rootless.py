@@ -60,6 +60,7 @@ def test_a_user_unit_needs_lingering_and_survives_a_reboot(host, play):
     assert not host.succeeds(f"{ENGINE} || ls /home/mlops/.config/systemd/user/vllm-*")
 
 
+@pytest.mark.thorough
 def test_a_users_service_keeps_off_the_cards_of_roots_stopped_one(host, play):
     roots = {"supervisor": "systemd", "home": None}
     play.ok("deploy", **roots)
@@ -68,6 +69,7 @@ def test_a_users_service_keeps_off_the_cards_of_roots_stopped_one(host, play):
     play.ok("remove", **roots)
 
 
+@pytest.mark.thorough
 def test_real_vllm_without_root(host, play):
     env = {**dict(each.split("=") for each in REAL_ENVIRONMENT.split()), "LD_LIBRARY_PATH": "/opt/python/lib/extra"}
     assert env["LAB_REAL_VLLM"] == REAL_PACKAGES

@@ -1,3 +1,5 @@
+import pytest
+
 from tests.lab.hosts import OFFICIAL, eventually
 
 IMAGE = f"{OFFICIAL}:v0.23.0"
@@ -77,6 +79,7 @@ def test_a_start_waits_for_a_taken_card_and_the_next_deploy_moves(served, play):
     assert served.is_alive(pid)
 
 
+@pytest.mark.thorough
 def test_a_running_service_is_not_restarted_onto_an_intruder(atlas, play):
     play.ok("deploy", devices=0)
     pid = atlas.hold(0, megabytes=500)

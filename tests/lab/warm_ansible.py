@@ -11,11 +11,13 @@ import os
 import signal
 import sys
 import traceback
+from pathlib import Path
 from typing import Any, NoReturn
 
 import ansible.executor.module_common
-import ansible.executor.task_executor  # noqa: F401
+import ansible.executor.task_executor
 from ansible.cli.playbook import main as ansible_playbook
+from ansible.utils.collection_loader import _collection_finder as finder
 
 
 def _become_the_run(request: dict[str, Any]) -> NoReturn:
@@ -36,7 +38,21 @@ def _become_the_run(request: dict[str, Any]) -> NoReturn:
         os._exit(status)  # Ansible's own clean-up would delete the packed modules, which the next run can use
 
 
+def _read_ahead() -> None:
+    """Ansible compiles a collection's plugins, and parses its own routing table, anew in every run."""
+    sources = {path.read_bytes(): str(path.resolve()) for path in Path("plugins").rglob("*.py")}
+    compiled = {source: compile(source, name, "exec", dont_inherit=True) for source, name in sources.items() if source}
+    finder.compile = lambda source, **options: compiled.get(source) or compile(source, **options)
+    parse, routing = (
+        finder._meta_yml_to_dict,
+        Path(ansible.__file__).with_name("config") / "ansible_builtin_runtime.yml",
+    )
+    parsed = {routing.read_bytes(): parse(routing.read_bytes(), "ansible.builtin")}
+    finder._meta_yml_to_dict = lambda text, name: parsed.get(text) or parse(text, name)
+
+
 def main() -> None:
+    _read_ahead()
     gc.freeze()
     for line in sys.stdin:
         run = os.fork()
