@@ -72,7 +72,7 @@ def test_host_paths_in_a_pasted_line_are_mounted(atlas, play):
 
 
 def test_a_custom_images_release_is_read_from_the_image(atlas, play):
-    metadata = "/usr/lib/python3/dist-packages/vllm_ascend-0.23.0.dist-info/METADATA"
+    metadata = "/usr/lib/python3/dist-packages/vllm_ascend.dist-info/METADATA"
     atlas.run(f"docker run --name old {IMAGE} sed -i s/0.23.0/0.11.0/ {metadata}")
     atlas.run("""docker commit -c 'ENTRYPOINT ["vllm", "serve"]' old team/serving:latest; docker rm old""")
     play.ok("deploy", image="team/serving")

@@ -19,7 +19,8 @@ from .machine import ROOT, LabError, step, tool
 
 _TIMED = ("reaction",)  # it measures seconds, so it has the machine to itself
 # Started first, so that the lanes end together.
-_LONG = ("rollback", "day_two", "real_vllm", "multi_node", "lifecycle", "download", "shared_host", "planning")
+_LONG = """real_vllm multi_node rollback download day_two shared_host lifecycle installed planning default python
+existing_container gateway rootless air_gap source_build rolling roles"""
 _LANES = (os.cpu_count() or 1) + 1  # scenarios also wait, for timeouts and for restarts
 
 
@@ -85,7 +86,7 @@ def _run(name: str, quietly: bool) -> tuple[int, float]:
 
 def scenarios(options: argparse.Namespace) -> None:
     alone = [name for name in options.names if name in _TIMED or len(options.names) == 1]
-    together = [name for name in dict.fromkeys((*_LONG, *options.names)) if name in set(options.names) - set(alone)]
+    together = [name for name in dict.fromkeys((*_LONG.split(), *options.names)) if name in set(options.names) - set(alone)]
     with _prepared(options.names):
         results = {name: _run(name, quietly=False) for name in alone}
         with concurrent.futures.ThreadPoolExecutor(min(_LANES, 6)) as pool:
