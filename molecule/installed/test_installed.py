@@ -24,7 +24,8 @@ def outside(play, tmp_path):
             command, cwd=tmp_path, env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True
         )
         assert done.returncode == 0, done.stdout + done.stderr
-        assert "WARNING" not in done.stderr
+        # ansible-core 2.16.20 says this of its own task that validates a role's arguments.
+        assert "WARNING" not in done.stderr.replace("[DEPRECATION WARNING]: Using a mapping for `action`", "")
         return done.stdout
 
     shutil.copy(Path(__file__).with_name("stranger.yml"), tmp_path)

@@ -76,6 +76,6 @@ def test_real_vllm_without_root(host, play):
     real = {"model": "HuggingFaceTB/SmolLM2-135M-Instruct", "model_source": "none", "mode": "eager", "env": env}
     assert "The capital of France is Paris" in play.ok("deploy", **real).text
     assert play.ok("deploy", **real).changed == 0
-    assert host.run("ps -o user= -p $(pgrep VLLM)") == "ops"
+    assert set(host.run("ps -o user= -p $(pgrep VLLM)").split()) == {"ops"}
     play.ok("stop")
     eventually(lambda: not host.succeeds(f"{ENGINE} || pgrep VLLM"), 1, "no process left")

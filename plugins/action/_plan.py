@@ -25,6 +25,7 @@ class ActionModule(Action):
         for warning in misspellings([name for name in self.task_vars if name.lower().startswith("vllm")]):
             self.warn(warning)
         settings = self.settings()
+        settings.deployed_before = list(self.task_vars.get("vllm_result", {}))
         if settings.inventory_names and not settings.services:
             self.no_such_service(self.variables()["vllm_name"], settings.inventory_names)
         scope = self.arguments.get("scope", "services")

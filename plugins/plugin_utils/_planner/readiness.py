@@ -67,7 +67,7 @@ def host_warnings(settings: Settings, facts: dict[str, Any]) -> list[str]:
     strays = [
         f"{name} ({state['proven']['served_names'][0]}, of {state['proven']['owner']})"
         for name, state in facts["services"].items()
-        if state["proven"] and name not in settings.inventory_names
+        if state["proven"] and name not in settings.inventory_names + settings.deployed_before
     ]
     warnings = [f"On this host but not in the inventory, and left alone: {listing(strays)}."] if strays else []
     if facts["docker"].get("cause") == "docker_denied" and settings.supervisor == "systemd":

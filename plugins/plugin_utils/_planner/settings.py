@@ -126,6 +126,7 @@ class Settings:
     bench_args: serve_args.Args
     logs_lines: int
     logs_follow: int
+    deployed_before: list[str] = field(default_factory=list)  # by an earlier use of a role in this run
 
     def service(self, name: str) -> ServiceSettings:
         return next(each for each in self.services if each.name == name)
@@ -134,7 +135,7 @@ class Settings:
 _SERVICE_KEYS = [
     key for key in ServiceSettings.__annotations__ if key not in ("secret_env", "overridden", "derived", "node")
 ]
-_HOST_KEYS = [key for key in Settings.__annotations__ if key not in ("services", "inventory_names")]
+_HOST_KEYS = [key for key in Settings.__annotations__ if key not in ("services", "inventory_names", "deployed_before")]
 
 
 def read(variables: Mapping[str, Any]) -> Settings:
