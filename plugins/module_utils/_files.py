@@ -6,6 +6,7 @@ import codecs
 import contextlib
 import json
 import os
+import re
 import stat
 import tempfile
 from typing import Any
@@ -14,6 +15,7 @@ from ._errors import AscendError
 
 MAX_FILE_BYTES = 128 * 2**20  # the largest real quantization descriptions are about 20 MB
 LFS_POINTER = b"version https://git-lfs.github.com/spec/"
+_REPEATS = re.compile(r'(": ?"([\w.-]+)")(?:,[ \t\r\n]*"[^"]*": ?"\2"){1,1000}', re.ASCII)
 
 
 def decode(data: bytes) -> str:
@@ -47,11 +49,24 @@ def read_text(path: str) -> str:
 
 
 def read_json(path: str, limit: int = MAX_FILE_BYTES) -> dict[str, Any]:
+    return parse_json(read_json_text(path, limit), path)
+
+
+def read_json_text(path: str, limit: int = MAX_FILE_BYTES) -> str:
     data = read_bytes(path, limit)
     if data.startswith(LFS_POINTER):
         raise AscendError(lfs_message(path), "lfs_pointer")
+    return decode(data)
+
+
+def without_repeats(text: str) -> str:
+    """JSON less the entries whose value is that of the one before. Parsing an entry for each tensor is slow."""
+    return _REPEATS.sub(r"\1", text)
+
+
+def parse_json(text: str, path: str) -> dict[str, Any]:
     try:
-        value = json.loads(decode(data))
+        value = json.loads(text)
     except RecursionError:
         raise AscendError(f"{path} is nested hundreds of levels deep; real ones have under 10.", "corrupt") from None
     except ValueError as error:

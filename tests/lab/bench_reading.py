@@ -10,7 +10,7 @@ from pathlib import Path
 from .host.make_model import make_model, write_shard
 from .machine import ROOT, run
 
-_TENSORS_PER_SHARD = 1250  # with 200 shards, the description and the index have 20 MB each
+_EXPERTS_PER_SHARD = 375  # with 200 shards, the description has 20 MB
 _MEASURE = """
 import sys, time
 began = time.perf_counter()
@@ -29,10 +29,10 @@ def _large_model(folder: Path, shards: int) -> Path:
     index = {}
     for shard in range(shards):
         name = f"model-{shard + 1:05}-of-{shards:05}.safetensors"
-        tensors = [
-            f"model.layers.{shard}.mlp.experts.{number}.gate_up_proj.weight_offset"
-            for number in range(_TENSORS_PER_SHARD)
-        ]
+        experts = (
+            f"model.language_model.layers.{shard}.mlp.experts.{number}.up_proj" for number in range(_EXPERTS_PER_SHARD)
+        )
+        tensors = [f"{expert}.{part}" for expert in experts for part in ("weight", "weight_scale", "weight_offset")]
         write_shard(folder / name, dict.fromkeys(tensors, 2**20))
         index.update(dict.fromkeys(tensors, name))
     (folder / "model.safetensors.index.json").write_text(json.dumps({"weight_map": index}, indent=2))

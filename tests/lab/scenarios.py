@@ -86,7 +86,9 @@ def _run(name: str, quietly: bool) -> tuple[int, float]:
 
 def scenarios(options: argparse.Namespace) -> None:
     alone = [name for name in options.names if name in _TIMED or len(options.names) == 1]
-    together = [name for name in dict.fromkeys((*_LONG.split(), *options.names)) if name in set(options.names) - set(alone)]
+    together = [
+        name for name in dict.fromkeys((*_LONG.split(), *options.names)) if name in set(options.names) - set(alone)
+    ]
     with _prepared(options.names):
         results = {name: _run(name, quietly=False) for name in alone}
         with concurrent.futures.ThreadPoolExecutor(min(_LANES, 6)) as pool:

@@ -3,6 +3,7 @@ import os
 import time
 
 import pytest
+from ansible_collections.npuops.ascend.plugins.module_utils._files import without_repeats
 from ansible_collections.npuops.ascend.plugins.module_utils._model import folder, search
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -177,3 +178,12 @@ def test_the_search_is_bounded_in_depth_and_time(tmp_path, monkeypatch):
     began = time.monotonic()
     assert not search.find([str(tmp_path)], timeout=0.1).complete
     assert time.monotonic() - began < 0.8
+
+
+@given(
+    st.dictionaries(st.text('a.1"\\:, ', max_size=4), st.sampled_from(["x", "y.z", '": "x', 1])),
+    st.sampled_from([None, 2]),
+)
+def test_dropping_repeats_keeps_every_value_of_an_index(entries, indent):
+    text = json.dumps({"metadata": {"format": "x"}, "weight_map": entries}, indent=indent)
+    assert set(json.loads(without_repeats(text))["weight_map"].values()) == set(entries.values())

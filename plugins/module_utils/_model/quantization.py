@@ -5,12 +5,14 @@ from __future__ import annotations
 import collections
 import fnmatch
 import os
+import re
 from typing import Any
 
 from .._errors import AscendError
-from .._files import read_json
+from .._files import parse_json, read_json_text, without_repeats
 
 DESCRIPTION = "quant_model_description.json"
+_WEIGHT_TAG = re.compile(r'\.weight"\s*:\s*"([^"\\]*)"')
 
 
 def detect(directory: str, names: list[str], config: dict[str, Any]) -> tuple[dict[str, Any], list[AscendError]]:
@@ -25,7 +27,8 @@ def detect(directory: str, names: list[str], config: dict[str, Any]) -> tuple[di
         return _result("none", [], None), []
     method = str(embedded.get("quant_method") or "ascend").lower().replace("compressed_", "compressed-")
     if method == "ascend":
-        return _from_description(embedded, os.path.join(directory, "config.json"))
+        tags = [tag for name, tag in embedded.items() if name.endswith(".weight") and isinstance(tag, str)]
+        return _from_tags(tags, os.path.join(directory, "config.json"))
     return _result(method, _foreign_schemes(method, embedded), "config.json"), []
 
 
@@ -40,7 +43,9 @@ def _result(method: str, schemes: list[str], source: str | None) -> dict[str, An
 def _from_description_file(directory: str, name: str) -> tuple[dict[str, Any], list[AscendError]]:
     path = os.path.join(directory, name)
     try:
-        result, problems = _from_description(read_json(path), path)
+        text = read_json_text(path)
+        parse_json(without_repeats(text), path)
+        result, problems = _from_tags(_WEIGHT_TAG.findall(text), path)
     except AscendError as error:
         return _result("ascend", [], name), [error]
     if name != DESCRIPTION and result["method"] == "ascend":
@@ -49,11 +54,11 @@ def _from_description_file(directory: str, name: str) -> tuple[dict[str, Any], l
     return result, problems
 
 
-def _from_description(description: dict[str, Any], path: str) -> tuple[dict[str, Any], list[AscendError]]:
+def _from_tags(tags: list[str], path: str) -> tuple[dict[str, Any], list[AscendError]]:
     """Only `.weight` entries count: scales carry other tags, and `model_quant_type` is wrong for W4A8."""
-    counts = collections.Counter(
-        value.upper() for key, value in description.items() if key.endswith(".weight") and isinstance(value, str)
-    )
+    counts: collections.Counter[str] = collections.Counter()
+    for tag, count in collections.Counter(tags).items():
+        counts[tag.upper()] += count
     schemes = [scheme for scheme, _count in counts.most_common() if scheme != "FLOAT"]
     result = _result("ascend" if schemes else "none", schemes, os.path.basename(path))
     if not counts:

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import collections
+import contextlib
+import gc
 import hashlib
 import json
 import os
 import re
-from typing import Any
+from typing import Any, Iterator
 
 from .._errors import AscendError
-from .._files import LFS_POINTER, lfs_message, list_directory, read_json
+from .._files import LFS_POINTER, lfs_message, list_directory, parse_json, read_json_text, without_repeats
 
 MAX_HEADER_BYTES = 100_000_000  # the safetensors format's own limit
 _RANK_FILE = re.compile(r"model-rank-(\d{1,4})-part-(\d{1,4})\.safetensors")
@@ -25,7 +27,8 @@ def read(directory: str, names: list[str], tied_embeddings: bool) -> tuple[dict[
     sizes: collections.Counter[str] = collections.Counter()
     for name in files:
         try:
-            sizes.update(_tensor_bytes(os.path.join(directory, name)))
+            with _no_collecting():
+                sizes.update(_tensor_bytes(os.path.join(directory, name)))
         except AscendError as error:
             problems.append(error)
     if not files:
@@ -39,6 +42,16 @@ def read(directory: str, names: list[str], tied_embeddings: bool) -> tuple[dict[
         "expert_bytes": sizes["experts"],
         "sharded_tp": len(ranks) or None,
     }, problems
+
+
+@contextlib.contextmanager
+def _no_collecting() -> Iterator[None]:
+    """A header is thousands of small lists and no cycle, which the garbage collector would scan over and over."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
 
 
 def from_listing(sizes: dict[str, int]) -> dict[str, Any]:
@@ -68,7 +81,7 @@ def _expected_files(directory: str, names: list[str], problems: list[AscendError
 
 def _indexed_files(path: str, problems: list[AscendError]) -> set[str]:
     try:
-        weight_map = read_json(path).get("weight_map")
+        weight_map = parse_json(without_repeats(read_json_text(path)), path).get("weight_map")
     except AscendError as error:
         problems.append(error)
         return set()
