@@ -10,7 +10,7 @@ from pathlib import Path
 from .host.make_model import make_model, write_shard
 from .machine import ROOT, run
 
-_EXPERTS_PER_SHARD = 375  # with 200 shards, the description has 20 MB
+_EXPERTS_PER_SHARD = 380  # with 200 shards, the description has 20 MB
 _MEASURE = """
 import sys, time
 began = time.perf_counter()
