@@ -187,3 +187,20 @@ def test_the_search_is_bounded_in_depth_and_time(tmp_path, monkeypatch):
 def test_dropping_repeats_keeps_every_value_of_an_index(entries, indent):
     text = json.dumps({"metadata": {"format": "x"}, "weight_map": entries}, indent=indent)
     assert set(json.loads(without_repeats(text))["weight_map"].values()) == set(entries.values())
+
+
+@given(st.lists(st.tuples(st.booleans(), st.integers(1, 99)), min_size=1, max_size=8), st.booleans())
+def test_experts_are_summed_wherever_they_stand_in_a_header(tmp_path_factory, tensors, is_reversed):
+    path = make_model(tmp_path_factory.mktemp("moe"), shards=1)
+    header, offset = {}, 0
+    for number, (is_expert, size) in enumerate(tensors):
+        header[f"mlp.{'experts' if is_expert else 'gate'}.{number}.weight"] = {"data_offsets": [offset, offset + size]}
+        offset += size
+    encoded = json.dumps(dict(reversed(header.items())) if is_reversed else header).encode()
+    shard = path / "model-00001-of-00001.safetensors"
+    shard.write_bytes(len(encoded).to_bytes(8, "little") + encoded + bytes(offset))
+    model = folder.read(str(path))
+    assert (model["weights_bytes"], model["expert_bytes"]) == (
+        offset,
+        sum(size for is_expert, size in tensors if is_expert),
+    )

@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import collections
-import contextlib
-import gc
 import hashlib
 import json
 import os
 import re
-from typing import Any, Iterator
+from typing import Any
 
 from .._errors import AscendError
 from .._files import LFS_POINTER, lfs_message, list_directory, parse_json, read_json_text, without_repeats
@@ -18,6 +16,7 @@ MAX_HEADER_BYTES = 100_000_000  # the safetensors format's own limit
 _RANK_FILE = re.compile(r"model-rank-(\d{1,4})-part-(\d{1,4})\.safetensors")
 _NUMBERED_SHARD = re.compile(r"(.*-)(\d{1,6})(-of-(\d{1,6})\.\w+)")
 _TORCH_FILE = re.compile(r"(pytorch_model|consolidated).*\.(bin|pt|pth)")
+_EXPERT_ENTRIES = re.compile(rb'(?:"[^"]*\.experts\.[^"]*": ?\{[^}]*\}, ?){1,1000}')
 _FINGERPRINTED = (".safetensors", ".bin", ".pt", ".pth", ".json", ".jinja", ".model", ".py")
 
 
@@ -27,8 +26,7 @@ def read(directory: str, names: list[str], tied_embeddings: bool) -> tuple[dict[
     sizes: collections.Counter[str] = collections.Counter()
     for name in files:
         try:
-            with _no_collecting():
-                sizes.update(_tensor_bytes(os.path.join(directory, name)))
+            sizes.update(_tensor_bytes(os.path.join(directory, name)))
         except AscendError as error:
             problems.append(error)
     if not files:
@@ -42,16 +40,6 @@ def read(directory: str, names: list[str], tied_embeddings: bool) -> tuple[dict[
         "expert_bytes": sizes["experts"],
         "sharded_tp": len(ranks) or None,
     }, problems
-
-
-@contextlib.contextmanager
-def _no_collecting() -> Iterator[None]:
-    """A header is thousands of small lists and no cycle, which the garbage collector would scan over and over."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.enable()
 
 
 def from_listing(sizes: dict[str, int]) -> dict[str, Any]:
@@ -121,7 +109,13 @@ def _tensor_bytes(path: str) -> dict[str, int]:
         raise AscendError(f"{path} is missing. Resume the download.", "missing_shard") from None
     except (OSError, ValueError) as error:
         raise AscendError(f"Cannot read {path}: {getattr(error, 'strerror', error)}.", "unreadable") from None
-    sizes, end = _sum_header(header, path)
+    # Experts are nearly all of a large header. In a whole file, their bytes are what the other tensors leave.
+    others = _EXPERT_ENTRIES.sub(b"", header)
+    sizes, end = _sum_header(others, path)
+    if len(others) < len(header):
+        if size == 8 + length + end:
+            return {**sizes, "all": end, "experts": sizes["experts"] + end - sizes["all"]}
+        sizes, end = _sum_header(header, path)
     if size < 8 + length + end:
         raise _cut_off(path, size, 8 + length + end)
     return sizes
