@@ -19,7 +19,9 @@ def test_it_fell_back_to_eager_mode_and_answers(deployed, play):
     assert "GRAPH MODE FAILED" in deployed.journal()
     assert "--enforce-eager" in deployed.argv()
     running = deployed.container_id()
-    run = play.ok("deploy", verify_prompts=[{"prompt": "What is 1 + 1?", "expect": 2, "max_tokens": 32}])
+    # Ask only what this tiny model is sure of. Its sums are near ties, which each CPU rounds its own way.
+    own = {"prompt": "What is the capital of Italy?", "expect": "Rome", "max_tokens": 16}
+    run = play.ok("deploy", verify_prompts=[own])
     assert "The capital of France is Paris" in run.text
     assert re.search(r"KV cache [\d,]+ tokens logged", run.text)
     assert deployed.container_id() == running
