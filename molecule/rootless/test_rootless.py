@@ -1,13 +1,26 @@
 import shlex
+import shutil
+from pathlib import Path
 
 import pytest
 
 from tests.lab.hosts import eventually
 from tests.lab.images import REAL_ENVIRONMENT, REAL_PACKAGES
+from tests.lab.packaging import copy_of_the_tree
 
 AS_USER = ("-e", "ansible_user=mlops")  # who has no sudo
 SERVICE = shlex.quote('/home/mlops/work/50% "vllm"/services/default')
 ENGINE = "pgrep -f '[v]llm.* serve'"
+NOTEBOOK = """[vllm]
+localhost ansible_connection=local
+
+[vllm:vars]
+vllm_model=Qwen3-8B
+vllm_runtime=python
+vllm_python_env=/opt/my env
+vllm_supervisor=scripts
+vllm_home=~/work/vllm
+"""
 
 
 @pytest.fixture
@@ -67,6 +80,21 @@ def test_a_users_service_keeps_off_the_cards_of_roots_stopped_one(host, play):
     play.ok("stop", **roots)
     assert "Cards 1 " in play.ok("deploy", *AS_USER).text
     play.ok("remove", **roots)
+
+
+@pytest.mark.thorough
+def test_a_clone_on_the_host_deploys_over_a_local_connection(host, tmp_path):
+    (copy_of_the_tree(tmp_path / "clone") / "hosts").write_text(NOTEBOOK)
+    packed = shutil.make_archive(str(tmp_path / "clone"), "tar", tmp_path, "clone")
+    host.container.put_archive("/opt", Path(packed).read_bytes())
+    host.run("apt-get update; apt-get install --yes --no-install-recommends ansible-core")
+    playbook = "cd /opt/clone; LC_ALL=C.UTF-8 ansible-playbook -i hosts"
+
+    assert "The capital of France is Paris" in host.run(f"{playbook} deploy.yml", "mlops")
+    assert "changed=0" in host.run(f"{playbook} deploy.yml", "mlops")
+    assert host.answers()
+    host.run(f"{playbook} playbooks/remove.yml", "mlops")
+    assert not host.succeeds(ENGINE)
 
 
 @pytest.mark.thorough

@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from tests.lab.hosts import eventually
 
 RECORD = "cat /home/ops/work/services/default/proven/record.json"
@@ -43,6 +45,15 @@ def test_a_cut_build_resumes_and_a_failed_import_leaves_the_service_alone(fleet,
 
     text = play.fails("deploy", git_sources=sources).text
     assert "failed while checking the imports" in text
-    assert "undefined symbol" in text
+    assert "undefined symbol: _ZN2at5emptyEv" in text
     assert host.run("grep -c '^=== building vllm$' /home/ops/work/envs/*/build.log | cut -d: -f2").split() == ["1", "1"]
     assert (host.answers(), host.run(RECORD)) == (True, before)
+
+
+@pytest.mark.thorough
+def test_a_compilers_error_is_shown(fleet, play):
+    sources = {"vllm": "/home/ops/packages/git/vllm", "vllm-ascend": "/home/ops/packages/git/vllm-ascend#uncompilable"}
+    text = play.fails("deploy", git_sources=sources).text
+    assert "failed while building vllm-ascend" in text
+    assert "fatal error: acl/acl.h: No such file or directory" in text
+    assert fleet["atlas1"].answers()

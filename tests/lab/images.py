@@ -21,7 +21,8 @@ REAL_IMAGE = "npuops-lab/vllm-cpu:latest"
 REAL_PACKAGES = "/opt/real-vllm"
 _HOST_PACKAGES = """systemd systemd-sysv dbus libpam-systemd dbus-user-session openssh-server python3 docker.io
 docker-cli docker-registry iptables iproute2 procps psmisc sudo curl openssl git git-lfs"""
-_INSTALLABLE = "nginx prometheus python3-apt"  # in a repository on the host, which has no route out
+# In a repository on the host, which has no route out.
+_INSTALLABLE = "nginx prometheus python3-apt g++ ansible-core"
 _ENGINE_PACKAGES = "python3 python3-venv libnuma1 libgomp1 libjemalloc2"
 # A host must leave the kernel that it shares alone.
 _MASKED = "systemd-sysctl systemd-binfmt systemd-modules-load getty@ console-getty getty-static"

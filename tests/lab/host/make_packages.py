@@ -2,7 +2,7 @@
 """Write stand-ins for what an installation fetches: `make-packages FOLDER` gives it wheels/, simple/ and git/.
 
 They have the real ones' names and conflicts: vLLM asks for another torch than vllm-ascend, and the two tritons share a
-folder. pip and git are real.
+folder. pip, git and the compilers are real.
 """
 
 from __future__ import annotations
@@ -18,7 +18,7 @@ NEEDS_CANN = (
 )
 STACKS = {"0.23.0": ("2.10.0", "2.10.0.post4", "3.2.2"), "0.18.0": ("2.9.0", "2.9.0", "3.2.0")}
 
-# A build backend that notes its environment, and waits while /tmp/hold-build exists.
+# A build backend that notes its environment, waits while /tmp/hold-build exists, and runs build.sh.
 _BACKEND = """
 import json, os, runpy, subprocess, time
 from pathlib import Path
@@ -28,9 +28,22 @@ def build_editable(wheel_directory, config_settings=None, metadata_directory=Non
         print(json.dumps(dict(os.environ)), file=log)
     while {waits} and os.path.exists("/tmp/hold-build"):
         time.sleep(0.1)
+    if os.path.exists("build.sh"):
+        subprocess.run(["sh", "-e", "build.sh"], check=True)
     commit = subprocess.check_output(["git", "rev-parse", "--short", "HEAD"], text=True).strip()
     write = runpy.run_path("/usr/local/bin/make-packages")["write_wheel"]
     return write(Path(wheel_directory), {name!r}, {version!r}.format(commit), {{"{name}.pth": os.getcwd()}}).name
+"""
+_COMPILE = """
+"${CC:-gcc}" -c operators.c
+"${CXX_COMPILER:-g++}" -shared -fPIC -o vllm_ascend/vllm_ascend_C.so binding.cpp
+"""
+# The hosts have no Python.h, so PyModuleDef is spelt out.
+_BINDING = """
+namespace at {{ void empty(); }}
+static struct {{ long head[5]; const char *name; void *rest[7]; }} definition = {{{{1}}, "vllm_ascend_C"}};
+extern "C" void *PyModuleDef_Init(void *);
+extern "C" void *PyInit_vllm_ascend_C() {{ {}; return PyModuleDef_Init(&definition); }}
 """
 _BUILD_IMAGE = """
 echo "$*" > /tmp/build-image-arguments
@@ -136,15 +149,14 @@ def make_repositories(top: Path) -> None:
         "backend.py": _BACKEND.format(name="vllm_ascend", version="0.19.1rc2.dev0+g{}", waits=True),
         "requirements.txt": "torch==2.9.0\ntorch-npu==2.9.0\ntriton-ascend==3.2.0\n",
         "vllm_ascend/__init__.py": "",
-        "vllm_ascend/vllm_ascend_C.py": "",
+        "build.sh": _COMPILE,
+        "operators.c": "int add(int a, int b) { return a + b; }\n",
+        "binding.cpp": _BINDING.format(""),
         "vllm_ascend/_cann_ops_custom/vendors/vllm-ascend/bin/set_env.bash": "export ASCEND_CUSTOM_OPP_PATH=sourced\n",
     }
     _commit(top / "git/vllm-ascend", "v0.19.1rc1", plugin)
-    _commit(
-        top / "git/vllm-ascend",
-        "broken",
-        {"vllm_ascend/vllm_ascend_C.py": "raise ImportError('undefined symbol: _ZN2at')"},
-    )
+    _commit(top / "git/vllm-ascend", "broken", {"binding.cpp": _BINDING.format("at::empty()")})
+    _commit(top / "git/vllm-ascend", "uncompilable", {"binding.cpp": '#include "acl/acl.h"\n'})
     for ref, version in (("r0.3.0", "0.3.0"), ("v0.5.1", "0.5.1")):
         program = _MINDSPORE.format(is_old=version == "0.3.0")
         files = {
