@@ -42,6 +42,7 @@ def test_a_second_run_changes_nothing_and_a_changed_variable_restarts_once(serve
     assert play.ok("deploy").changed == 0
     assert play.ok("deploy", "--check").changed == 0
     assert served.starts() == 1
+    assert served.run("systemctl show --property=NeedDaemonReload --value vllm-default") == "no"
     run = play.ok("deploy", "--diff", args="--max-num-seqs 64")
     assert "-    --max-num-seqs 256" in run.output
     assert play.ok("deploy", args={"max_num_seqs": "64"}).changed == 0
@@ -136,6 +137,7 @@ def test_probes_ignore_the_hosts_proxy(atlas, play):
         atlas.run(": > /etc/environment; systemctl unset-environment http_proxy")
 
 
+@pytest.mark.thorough
 def test_a_missing_image_is_pulled_and_a_failed_pull_names_the_way_out(atlas, play):
     mirror = "localhost:5000/mirror/vllm-ascend"
     assert "Set vllm_image_repository" in play.fails("deploy", version="0.18.0", image_repository=mirror).text

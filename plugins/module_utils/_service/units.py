@@ -93,7 +93,8 @@ class _SystemdUnit(Unit):
 
     def set_enabled(self, enabled: bool) -> None:
         if enabled != self.is_enabled():
-            self._systemctl("enable" if enabled else "disable", "--no-reload", self._name)
+            # With --no-reload, newer systemds would call every unit on the host outdated.
+            self._systemctl("enable" if enabled else "disable", self._name)
 
     def install(self, text: str) -> None:
         if text != self.text():
