@@ -24,7 +24,7 @@ demo: $(READY) ## deploy real vLLM, on the CPU, to a lab host
 
 test: $(READY) ## all checks and scenarios; THOROUGH=1 adds the slowest tests, SCENARIO=<name> runs one whole
 	$(if $(SCENARIO),,@$(MAKE) --no-print-directory unit)
-	$(if $(SCENARIO),,@$(MAKE) --no-print-directory --jobs=3 --output-sync=target lab-ready sanity lint types)
+	$(if $(SCENARIO),,@$(MAKE) --no-print-directory --jobs=3 lab-ready sanity lint types)
 	@LAB_QUICK=$(if $(SCENARIO)$(THOROUGH),,1) $(MAKE) --no-print-directory molecule
 
 lint: $(READY) ## ruff and ansible-lint

@@ -32,6 +32,7 @@ def sent(hub, word="safetensors"):
 
 
 @pytest.mark.parametrize("source", HUBS)
+@pytest.mark.thorough("modelscope")
 def test_a_private_revision_is_downloaded_once_and_the_token_shows_nowhere(hub, play, tmp_path, source):
     hub.make_model("/srv/hub/Org/Tiny/v2", "0.6B", gigabytes=0.01, shards=2)
     hub.write({"/srv/hub/Org/Tiny/token": "tok-0123456789", "/srv/hub/Org/Tiny/v2/pytorch_model.bin": "the same again"})
@@ -63,6 +64,7 @@ def test_only_the_split_in_use_is_downloaded(hub, play, source):
     assert hub.cards() == [0, 1, 2, 3]
 
 
+@pytest.mark.thorough
 def test_a_download_shows_progress_outlives_its_controller_and_leaves_the_service_alone(hub, play):
     play.ok("deploy", **{**STAND_IN, "model": "Qwen3-8B", "model_source": "none"})
     hub.run("echo 1800000 > /srv/hub/rate")

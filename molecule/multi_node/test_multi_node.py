@@ -98,6 +98,7 @@ def test_it_serves_again_unaided_after_a_node_returns(nodes, lost):
     nodes[0].wait_for_answer()
 
 
+@pytest.mark.thorough
 def test_real_vllm_runs_data_parallel_across_the_hosts(nodes, play):
     play.ok("remove")
     assert [each.run("docker ps -q; ls /etc/systemd/system | grep vllm || true") for each in nodes] == ["", ""]

@@ -89,6 +89,7 @@ def test_a_custom_images_release_is_read_from_the_image(atlas, play):
         ("Qwen3-Reranker-8B", {}, "/v1/rerank"),
     ],
 )
+@pytest.mark.thorough("Qwen3-Reranker")
 def test_the_proof_fits_the_model(atlas, play, name, options, route):
     folder = atlas.make_model(f"/srv/{name}", **options)
     assert f"curl http://127.0.0.1:8000{route} " in play.ok("deploy", model=folder).output

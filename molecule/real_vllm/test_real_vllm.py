@@ -43,6 +43,7 @@ def test_the_watchdog_reads_the_real_metrics(deployed):
     assert {"num_requests_running", "prompt_tokens_total", "kv_cache_usage_perc"} <= set(samples)
 
 
+@pytest.mark.thorough
 def test_the_benchmark_writes_its_page_and_brings_a_trace_back(play, tmp_path):
     small = "--random-input-len 16 --random-output-len 4"
     run = play.ok("bench", "-vvv", bench_concurrency="1, 4", bench_args=small, report_dir=str(tmp_path))
