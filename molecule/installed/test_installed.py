@@ -32,7 +32,6 @@ def outside(play, tmp_path):
     return run
 
 
-@pytest.mark.thorough
 def test_from_a_git_url_on_the_newest_ansible_core(atlas, outside, tmp_path):
     repository = packaging.copy_of_the_tree(tmp_path / "repository")
     machine.run(
