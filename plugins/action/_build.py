@@ -44,12 +44,14 @@ class ActionModule(Action):
 def _failure(title: str, lines: list[str]) -> str:
     steps = [line.removeprefix("step: ") for line in lines if line.startswith("step: ")]
     logs = [f"The whole log is {line.removeprefix('log: ')}." for line in lines if line.startswith("log: ")]
-    output = [line for line in lines if not line.startswith(("step: ", "log: "))]
+    output = [line for line in lines if not line.startswith(("step: ", "log: ", "first: "))]
+    first_errors = [line.removeprefix("first: ") for line in lines if line.startswith("first: ")]
+    quoted = [*first_errors, *(["..."] if first_errors else []), *output[-_LAST_LINES:]]
     advice = [text for pattern, text in table("building")["advice"].items() if re.search(pattern, "\n".join(output))]
     return "\n".join(
         [
             f"Making {title} {'failed' if logs else 'was cut off'} while {(steps or ['starting'])[-1]}.",
-            *(f"  | {line[:240]}" for line in output[-_LAST_LINES:]),
+            *(f"  | {line[:240]}" for line in quoted),
             " ".join([*advice[:1], *logs, "The next deploy resumes at this step. No service was touched."]),
         ]
     )
