@@ -13,7 +13,7 @@ from ..plugin_utils import _planning, _reports, _views
 from ..plugin_utils._action import Action
 from ..plugin_utils._planner import host_plan, shell
 from ..plugin_utils._planner.needs import lacks_something
-from ..plugin_utils._planner.settings import Settings, misspellings
+from ..plugin_utils._planner.settings import Settings, require_clear_choice
 
 _RUNTIME_OF_SCOPE = {"containers": "container", "environments": "python"}
 
@@ -22,9 +22,9 @@ class ActionModule(Action):
     _VALID_ARGS = frozenset(("scope", "only_show", "again"))
 
     def act(self) -> dict[str, Any]:
-        for warning in misspellings([name for name in self.task_vars if name.lower().startswith("vllm")]):
-            self.warn(warning)
         settings = self.settings()
+        if any(service.state != "started" for service in settings.services):
+            require_clear_choice(self.given_names)
         settings.deployed_before = list(self.task_vars.get("vllm_result", {}))
         if settings.inventory_names and not settings.services:
             self.no_such_service(self.variables()["vllm_name"], settings.inventory_names)

@@ -55,6 +55,9 @@ class Action(ActionBase):
         self.host = str(self.task_vars["inventory_hostname"])
         self._hosts: dict[str, Mapping[str, Any]] = {}
         self.arguments = plain(self._task.args)
+        self.given_names = [str(name) for name in self.task_vars if name.lower().startswith("vllm")]
+        for warning in settings.misspellings(self.given_names):
+            self.warn(warning)  # Ansible shows each only once
         try:
             return {**result, "changed": False, **self.act()}
         except AscendError as error:

@@ -165,13 +165,20 @@ def names_to_operate_on(variables: Mapping[str, Any]) -> list[str]:
 def misspellings(names: list[str]) -> list[str]:
     known = [*knowledge.variables(), *RESULTS]
     warnings = []
-    for name in names:
+    for name in (each for each in names if each not in known):
         flag = name.lower().removeprefix(PREFIX).replace("_", "-")
         is_flag = flag in serve_args.known_flags()
         hint = f" Put --{flag} in vllm_args." if is_flag else values.suggestion(name.lower(), known, 0.85)
-        if hint and name not in known:
+        if hint:
             warnings.append(f"{name} is not a variable of this collection, and is ignored.{hint}")
     return warnings
+
+
+def require_clear_choice(names: list[str]) -> None:
+    """Before a service is ended: with its choice of services or hosts ignored, the run would end others."""
+    for warning in misspellings(names):
+        if warning.endswith(("vllm_name?", "vllm_target?")):
+            raise AscendError(f"{warning} Nothing was changed: correct or rename it.", "bad_input")
 
 
 def _is_set(value: Any) -> bool:
