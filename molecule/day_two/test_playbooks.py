@@ -9,7 +9,8 @@ OURS = "find / /run -xdev -name '*npuops*' -o -name 'vllm-*'; docker ps -aq; doc
 def test_stop_lasts_across_a_reboot_and_start_proves_again(served, play):
     assert play.ok("stop", "--check").changed == 1
     assert served.answers()
-    assert play.ok("stop").changed == 1
+    stopping = play.ok("stop")
+    assert (stopping.changed, "default is stopped" in stopping.text) == (1, True)
     assert play.ok("stop").changed == 0
     served.reboot()
     assert served.attempt("systemctl is-active vllm-default")[1] == "inactive"
@@ -45,6 +46,13 @@ def test_playbooks_touch_only_the_inventorys_services_or_the_named_one(served, p
     assert served.answers()
     play.ok("remove", services=TWO, name="default")
     assert not served.container_id()
+
+
+def test_a_misspelt_name_ends_no_other_service(served, play):
+    assert "Did you mean vllm_name?" in play.fails("remove", nmae="embed").text
+    assert "Did you mean vllm_target?" in play.fails("deploy", state="absent", targt="others").text
+    assert served.answers()
+    assert play.ok("status", gateway_prot=9000).text.count("Did you mean vllm_gateway_port?") == 1
 
 
 def test_remove_leaves_nothing_of_ours_but_the_weights(served, play):

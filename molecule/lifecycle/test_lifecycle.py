@@ -44,6 +44,7 @@ def test_a_second_run_changes_nothing_and_a_changed_variable_restarts_once(serve
     assert served.starts() == 1
     assert served.run("systemctl show --property=NeedDaemonReload --value vllm-default") == "no"
     run = play.ok("deploy", "--diff", args="--max-num-seqs 64")
+    assert "its settings have changed (--max-num-seqs)" in run.text
     assert "-    --max-num-seqs 256" in run.output
     assert play.ok("deploy", args={"max_num_seqs": "64"}).changed == 0
     assert served.starts() == 2

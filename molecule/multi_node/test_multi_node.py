@@ -27,6 +27,13 @@ def test_the_plan_gave_each_node_its_rank_and_address(nodes):
     assert worker.environment().items() >= {"HCCL_IF_IP": worker.address, "GLOO_SOCKET_IFNAME": "eth0"}.items()
 
 
+def test_a_worker_is_shown_with_its_head_and_not_a_url(nodes, play):
+    for playbook in ("status", "plan"):
+        text = play.ok(playbook).text
+        assert "works for atlas1" in text
+        assert "as you asked" not in text.partition("port 8000")[2][:20]
+
+
 def test_half_of_it_cannot_be_changed(nodes, play):
     running = [each.container_id() for each in nodes]
     assert "this run is without atlas2" in play.fails("deploy", "--limit", "atlas1", context=4096).text

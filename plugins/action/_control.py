@@ -7,16 +7,18 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+from ..module_utils._service.store import is_worker
 from ..module_utils._text import listing
 from ..plugin_utils import _planning
 from ..plugin_utils._operating import Operator
-from ..plugin_utils._planner.settings import names_to_operate_on
+from ..plugin_utils._planner.settings import names_to_operate_on, require_clear_choice
 
 _VERBS = {"start": "start", "stop": "stop", "rollback": "roll back", "remove": "be removed"}
+_ENDS = {"stop": "is stopped, and keeps its cards and port", "remove": "is removed; its weights and image stay"}
 _WOULD_CHANGE: dict[str, Callable[[dict[str, Any]], Any]] = {
     "start": lambda state: state["status"].get("phase") not in ("serving", "starting") or not state["enabled"],
     "stop": lambda state: state["status"] or state["enabled"],
-    "rollback": lambda state: state["previous"],
+    "rollback": lambda state: state["previous"] and not is_worker(state["proven"] or {}),
     "remove": lambda state: state["exists"] or state["unit"],
 }
 
@@ -26,6 +28,8 @@ class ActionModule(Operator):
 
     def act(self) -> dict[str, Any]:
         operation, names = self.arguments["operation"], names_to_operate_on(self.variables())
+        if operation != "start":
+            require_clear_choice(self.given_names)
         states = _planning.look(self, self.settings(), with_engines=False, services=names)["services"]
         others = [name for name, state in states.items() if state["proven"] and name not in names]
         if others and not any(states[name]["exists"] for name in names):
@@ -39,9 +43,12 @@ class ActionModule(Operator):
             )
         if self._task.check_mode:
             return {"changed": bool(due)}
-        if operation == "remove":
-            return self.outcome(self.remove(names))
-        return self.outcome(self.operate([{"name": name, "operation": operation} for name in names]))
+        orders = [{"name": name, "operation": operation} for name in names]
+        result = self.outcome(self.remove(names) if operation == "remove" else self.operate(orders))
+        if operation in _ENDS and not result.get("failed"):
+            for name in due:
+                self.say(f"{self.host}: {name} {_ENDS[operation]}")
+        return result
 
     def _require_whole_clusters(self, records: list[dict[str, Any]], operation: str) -> None:
         """What is left of one can be ended once its lost node has left the inventory."""

@@ -11,6 +11,7 @@ from typing import Any
 
 from ..module_utils._npu import inventory, occupancy
 from ..module_utils._proof.client import url_for
+from ..module_utils._service.store import is_worker
 from ..module_utils._text import cards, shorten
 from ._planner.knowledge import table
 
@@ -57,7 +58,7 @@ def plan(host: str, made: dict[str, Any], facts: dict[str, Any]) -> str:
         lines += ["", *columns([["CARD", "CHIP", "MEMORY", "HEALTH", "SERVICE", "USE"], *card_rows(facts, planned)])]
     for order in made["orders"]:
         lines += ["", f"Service {order['name']}: {describe_order(order)}"]
-        lines += _service(order["record"]["plan"]) if "record" in order else []
+        lines += _service(order["record"]) if "record" in order else []
     if made["blockers"]:
         lines += ["", "Before a deploy can work:", *(f"  - {blocker}" for blocker in made["blockers"])]
     return "\n".join(lines)
@@ -71,7 +72,12 @@ def describe_order(order: dict[str, Any]) -> str:
     return phrases.get(order["operation"]) or f"{order['operation']}, because {order['why']}"
 
 
-def _service(service: dict[str, Any]) -> list[str]:
+def _url_or_head(record: dict[str, Any], url: str) -> str:
+    return f"works for {record['cluster']['nodes'][0]['name']}" if is_worker(record) else url
+
+
+def _service(record: dict[str, Any]) -> list[str]:
+    service = record["plan"]
     memory = service["memory"]
     weights, cache = (
         min(_BAR_WIDTH, round(_BAR_WIDTH * memory[key] / memory["total_gib"]))
@@ -82,7 +88,7 @@ def _service(service: dict[str, Any]) -> list[str]:
         f"\\\n      {word}" if word.startswith("--") else word for word in map(shlex.quote, service["argv"])
     )
     return [
-        f"  {service['url']}, from {service['image'] or service['python_env']}",
+        f"  {_url_or_head(record, service['url'])}, from {service['image'] or service['python_env']}",
         "",
         *(f"  card {index:<2} [{shares}] {memory['total_gib']:.1f} GiB" for index in service["devices"]),
         f"          # weights {memory['weights_gib']:.1f}   = cache {memory['kv_cache_gib']:.1f} "
@@ -145,12 +151,13 @@ def status_rows(
         ]
         notes.append(record and record["eager_because"] and "eager fallback")
         indexes = [each["index"] for each in chips if record and inventory.identity(each) in record["cards"]]
+        url = record and _url_or_head(record, url_for(reached_at(record["listen"], address), record["port"]))
         services.append(
             {
                 "name": name,
                 "state": ("unhealthy" if "failure" in proofs[name] else "healthy") if name in proofs else phase,
                 "model": record["served_names"][0] if record else "-",
-                "url": url_for(reached_at(record["listen"], address), record["port"]) if record else "-",
+                "url": url or "-",
                 "devices": indexes,
                 "owner": record["owner"] if record else "-",
                 "note": shorten("; ".join(filter(None, notes)), 200),

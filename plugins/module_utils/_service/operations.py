@@ -89,7 +89,7 @@ def start(service: Service, _order: dict[str, Any]) -> dict[str, Any]:
 
 def roll_back(service: Service, _order: dict[str, Any]) -> dict[str, Any]:
     if is_worker(service.proven() or {}):
-        return {}  # it goes where its head does
+        return {"changed": False}  # it goes where its head does
     with service.store.lock():
         record = service.previous()
         if not record:

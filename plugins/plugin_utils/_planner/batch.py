@@ -53,8 +53,10 @@ def output_path(settings: Settings) -> str:
 
 def as_transient(settings: Settings) -> Settings:
     """A service beside the inventory's, on free cards, that only its own host can reach."""
-    if len(settings.services) != 1 or settings.cluster:
-        raise AscendError("A batch runs one model on one host. Set vllm_name, and unset vllm_cluster.", "bad_input")
+    if settings.cluster:
+        raise AscendError("A batch runs on one host. Unset vllm_cluster, with -e vllm_cluster=.", "bad_input")
+    if len(settings.services) != 1:
+        raise AscendError("A batch runs one model. Pick one of vllm_services with vllm_name.", "bad_input")
     (service,) = settings.services
     name = "batch-" + hashlib.sha256(os.fsencode(f"{input_path(settings)} {service.model}")).hexdigest()[:8]
     on_busy = "select" if service.on_busy == "fail" else service.on_busy

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import re
 from typing import Any
 
 from ...module_utils._errors import AscendError
@@ -94,6 +95,11 @@ def _changed_secrets(settings: ServiceSettings, state: dict[str, Any], salt: str
     ]
 
 
+def _changed_flags(*commands: list[str]) -> list[str]:
+    before, after = (set(re.split(r"\0(?=--)", "\0".join(argv))[1:]) for argv in commands)
+    return sorted({re.split(r"[\0=]", each)[0] for each in before ^ after})
+
+
 def _why_restart(draft: Draft, state: dict[str, Any], changed_secrets: list[str]) -> str | None:
     proven, phase = state["proven"], state["status"].get("phase", "stopped")
     if not proven:
@@ -107,7 +113,8 @@ def _why_restart(draft: Draft, state: dict[str, Any], changed_secrets: list[str]
             return why.replace("image", "environment") if draft.record["plan"]["python_env"] else why
     # A head's release is named after all nodes' files, and lists its own first.
     if proven.get("cluster", {"nodes": [{}]})["nodes"][0].get("release", proven["id"]) != draft.record["id"]:
-        return "its settings have changed"
+        flags = _changed_flags(proven["plan"]["argv"], draft.record["plan"]["argv"])
+        return "its settings have changed" + f" ({', '.join(flags)})" * bool(flags)
     if state["files"] != draft.files:
         return "its files were edited on the host"
     if "env.sh" in changed_secrets:

@@ -80,7 +80,7 @@ def pools_of(replicas: list[dict[str, Any]], gateway_host: str) -> list[Pool]:
     if not pools:
         raise AscendError(
             "The gateway has no deployed service to lead to. Run the deploy playbook first; in your own playbook, "
-            "the role vllm must have run on the replicas.",
+            "the role vllm must have run on the replicas. vllm_gateway_state=absent removes the gateway.",
             "absent",
         )
     return sorted(pools.values(), key=lambda pool: pool.model)

@@ -108,9 +108,8 @@ class ServicePlanner:
         if port in self._ports or port in listening:
             holder = f"the service {self._ports[port]}" if port in self._ports else "another program (see `ss -ltnp`)"
             raise AscendError(f"Port {port} is in use by {holder}. Set vllm_port; {free} is free.", "port_in_use")
-        self._notes.because(
-            f"port {port}", "as you asked" if settings.port else "kept" if kept else "the first free one"
-        )
+        why = "as you asked" if settings.port else "kept" if kept else "the first free one"
+        self._notes.because(f"port {port}", "the cluster's" if settings.node else why)
         if needs_guard(settings) and not settings.api_key:
             self._notes.warnings.append(
                 f"It listens on {settings.listen}:{port} without a key: anyone who reaches the host can use it. "
