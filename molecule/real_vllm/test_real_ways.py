@@ -27,7 +27,7 @@ def test_it_serves_in_an_existing_container_and_leaves_no_process(atlas, play):
     assert before.endswith(REAL_IMAGE)
     assert atlas.succeeds(f"docker exec work test -d {REAL_PACKAGES}/vllm")
 
-    inside = {**theirs, "runtime": "existing_container", "mode": "eager"}
+    inside = {**theirs, "runtime": "existing_container", "mode": "eager", "image": "", "mounts": ""}
     assert "The capital of France is Paris" in play.ok("deploy", **inside).text
     assert "VLLM::EngineCore" in atlas.run("docker top work")
     play.ok("remove", **inside)
