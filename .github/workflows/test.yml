@@ -5,6 +5,8 @@ name: Test
   push:
     branches: [main]
   pull_request:
+  schedule:
+    - cron: "0 3 * * 0"
 
 permissions:
   contents: read
@@ -12,7 +14,7 @@ permissions:
 jobs:
   test:
     runs-on: ubuntu-24.04
-    timeout-minutes: 60
+    timeout-minutes: 120
     steps:
       - name: Check out
         uses: actions/checkout@v4
@@ -22,5 +24,5 @@ jobs:
         with:
           python-version: "3.11"
 
-      - name: Run everything
-        run: sudo env "PATH=$PATH" make test
+      - name: Run the tests, and once a week the slowest too
+        run: sudo env "PATH=$PATH" make test ${{ github.event_name == 'schedule' && 'THOROUGH=1' || '' }}

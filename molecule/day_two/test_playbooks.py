@@ -64,6 +64,7 @@ def test_remove_leaves_nothing_of_ours_but_the_weights(served, play):
     assert play.ok("remove").changed == 0
 
 
+@pytest.mark.thorough
 def test_status_shows_cards_holders_services_and_health(atlas, play):
     pid = atlas.hold(7)
     play.ok("deploy", services=TWO)

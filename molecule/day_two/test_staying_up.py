@@ -6,6 +6,7 @@ from tests.lab.hosts import eventually
 from tests.lab.probing import SERVICES
 
 
+@pytest.mark.thorough
 def test_the_watchdog_spares_a_busy_engine_and_restarts_a_stuck_one_three_times(atlas, play):
     play.ok("deploy", watchdog_timeout=2, env={"LAB_SECONDS_PER_SHARD": 0.7})
     for behaviour in ("idle", "overloaded", "prefill"):

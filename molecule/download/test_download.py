@@ -51,7 +51,7 @@ def test_a_private_revision_is_downloaded_once_and_the_token_shows_nowhere(hub, 
 
 
 @pytest.mark.parametrize("source", HUBS)
-@pytest.mark.thorough("huggingface")
+@pytest.mark.thorough
 def test_only_the_split_in_use_is_downloaded(hub, play, source):
     for ranks in (1, 2, 4):
         folder = f"/srv/hub/Org/Split/main/TP{ranks}/split-tp{ranks}"

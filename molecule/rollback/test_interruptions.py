@@ -42,7 +42,7 @@ def test_a_good_release_is_kept_though_the_controller_dies(served, play, moment)
 
 
 @pytest.mark.parametrize("moment", MOMENTS)
-@pytest.mark.thorough("staged", "rolling back")
+@pytest.mark.thorough("staged", "filed", "rolling back")
 def test_a_bad_release_is_rolled_back_though_the_controller_dies(served, play, moment):
     proven = served.proven()
     process = play.start("deploy", env={**SLOW, "LAB_FAULT": "noise"})
@@ -78,7 +78,7 @@ def test_a_trial_that_was_filed_but_never_started_is_picked_up(served, play):
 
 
 @pytest.mark.parametrize("blow", ["reboot", "power cut", "supervisor killed"])
-@pytest.mark.thorough("reboot")
+@pytest.mark.thorough("reboot", "supervisor killed")
 def test_an_interrupted_trial_ends_with_the_proven_release(served, play, blow):
     proven = served.proven()
     process = play.start("deploy", env={"LAB_SECONDS_PER_SHARD": 5})
@@ -95,6 +95,7 @@ def test_an_interrupted_trial_ends_with_the_proven_release(served, play, blow):
     assert "LAB_SECONDS_PER_SHARD" not in served.environment()
 
 
+@pytest.mark.thorough
 def test_a_power_cut_in_a_first_deploy_leaves_nothing_running_or_claimed(atlas, play):
     process = play.start("deploy", env={"LAB_SECONDS_PER_SHARD": 5})
     reach(atlas, "loading")

@@ -77,6 +77,7 @@ def test_a_change_underneath_is_noticed_and_proven_again(served, play, change, u
         served.run(undo.format(info="/usr/local/Ascend/driver/version.info"))
 
 
+@pytest.mark.thorough
 def test_it_warns_when_there_is_nothing_to_roll_back_to(atlas, play):
     play.ok("deploy", model=atlas.make_model("/srv/Old"))
     atlas.run("rm -r /srv/Old")
@@ -114,6 +115,7 @@ def test_a_slow_start_shows_its_stage_and_only_a_stalled_one_times_out(atlas, pl
     assert atlas.answers()
 
 
+@pytest.mark.thorough
 def test_memory_that_outlasts_the_stop_is_a_bounded_wait_that_names_the_pid(served, play):
     engine = served.run(f"pgrep -P {served.inspect()['State']['Pid']}")
     with served.editing_board() as board:

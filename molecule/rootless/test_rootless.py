@@ -61,6 +61,7 @@ def test_a_folder_of_the_users_own_is_neither_used_nor_removed(host, play):
     assert host.run(f"ls -A {SERVICE}") == "notes"
 
 
+@pytest.mark.thorough
 def test_a_user_unit_needs_lingering_and_survives_a_reboot(host, play):
     unit = {"supervisor": "systemd_user"}
     assert "loginctl enable-linger mlops" in play.fails("deploy", *AS_USER, **unit).text

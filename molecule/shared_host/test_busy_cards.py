@@ -36,6 +36,7 @@ def test_select_takes_other_cards_and_keeps_them(atlas, play):
     assert play.ok("deploy", devices="0,1", on_busy="select").changed == 0
 
 
+@pytest.mark.thorough
 def test_wait_is_bounded_and_shows_for_what(atlas, play):
     pid = atlas.hold(0)
     assert "Still busy after" in play.fails("deploy", devices=0, on_busy="wait", busy_timeout=2).text
@@ -59,6 +60,7 @@ def test_kill_needs_exactly_those_pids_and_sends_term_first(atlas, play):
     assert atlas.starts() == 1
 
 
+@pytest.mark.thorough
 def test_kill_asks_on_a_terminal(atlas, play):
     pid = atlas.hold(0)
     refused = play.answering("End them?", "no", "deploy", devices=0, on_busy="kill")

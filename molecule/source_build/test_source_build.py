@@ -34,6 +34,7 @@ def test_the_build_has_the_pins_the_split_compilers_and_both_versions(fleet):
     assert {f"CC={compiler}g++", "ASCEND_CUSTOM_OPP_PATH=sourced"} <= set(serving)
 
 
+@pytest.mark.thorough
 def test_a_cut_build_resumes_and_a_failed_import_leaves_the_service_alone(fleet, play):
     host, before = fleet["atlas1"], fleet["atlas1"].run(RECORD)
     sources = {"vllm": "/home/ops/packages/git/vllm", "vllm-ascend": "/home/ops/packages/git/vllm-ascend#broken"}
