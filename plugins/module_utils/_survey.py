@@ -63,6 +63,8 @@ def survey(store: Store, wishes: dict[str, Any], archive: str = "") -> dict[str,
 
 def _inside(name: str, wishes: dict[str, Any], records: dict[str, Any], archive: str) -> dict[str, Any]:
     shared = {key: wishes[key] for key in ("model_paths", "paths", "driver_paths")}
+    # A shell mounts a cached model at its path on the host, which is not in the container's own home.
+    shared["model_paths"] = [*wishes["model_paths"], *map(search.expand_home, search.HUB_CACHES)]
     return _guest.look(wishes["guests"][name], {**shared, "deployed": records.get(name, {}).get("model", {})}, archive)
 
 
