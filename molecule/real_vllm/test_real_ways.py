@@ -28,7 +28,8 @@ def test_it_serves_in_an_existing_container_and_leaves_no_process(atlas, play):
     assert atlas.succeeds(f"docker exec work test -d {REAL_PACKAGES}/vllm")
 
     inside = {**theirs, "runtime": "existing_container", "mode": "eager", "image": "", "mounts": ""}
-    assert "The capital of France is Paris" in play.ok("deploy", **inside).text
+    assert "has no vllm-ascend" in play.fails("deploy", **inside).text  # it is the CPU build
+    assert "The capital of France is Paris" in play.ok("deploy", **inside, force=True).text
     assert "VLLM::EngineCore" in atlas.run("docker top work")
     play.ok("remove", **inside)
     assert "vllm" not in atlas.run("docker top work").lower()
