@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import re
 from typing import Any
 
 from ...module_utils._errors import AscendError
@@ -13,6 +12,7 @@ from ...module_utils._service.units import OWNERSHIP_MARK
 from .. import _archive
 from .release import Draft
 from .rendering import render
+from .serve_args import flags_in
 from .settings import ServiceSettings
 
 _BASIS = {"image": "the image has changed", "driver": "the driver has changed", "weights": "the weights have changed"}
@@ -95,9 +95,8 @@ def _changed_secrets(settings: ServiceSettings, state: dict[str, Any], salt: str
     ]
 
 
-def _changed_flags(*commands: list[str]) -> list[str]:
-    before, after = (set(re.split(r"\0(?=--)", "\0".join(argv))[1:]) for argv in commands)
-    return sorted({re.split(r"[\0=]", each)[0] for each in before ^ after})
+def _changed_flags(before: list[str], after: list[str]) -> list[str]:
+    return sorted({flag for flag, _words in flags_in(before).items() ^ flags_in(after).items()})
 
 
 def _why_restart(draft: Draft, state: dict[str, Any], changed_secrets: list[str]) -> str | None:
