@@ -28,10 +28,11 @@ def test_the_plan_gave_each_node_its_rank_and_address(nodes):
 
 
 def test_a_worker_is_shown_with_its_head_and_not_a_url(nodes, play):
-    for playbook in ("status", "plan"):
-        text = play.ok(playbook).text
-        assert "works for atlas1" in text
-        assert "as you asked" not in text.partition("port 8000")[2][:20]
+    assert "works for atlas1" in play.ok("status").text
+    plan = play.ok("plan").text
+    assert "works for atlas1" in plan
+    assert plan.count("port 8000: the cluster's") == 2
+    assert "port 8000: as you asked" not in plan
 
 
 def test_half_of_it_cannot_be_changed(nodes, play):
