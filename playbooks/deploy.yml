@@ -5,5 +5,13 @@
 - name: Deploy vLLM
   hosts: "{{ vllm_target | default('vllm') }}"
   gather_facts: false
+  vars:
+    __vllm_gateways: >-
+      {{ groups.vllm_gateway | default([]) | intersect(query('ansible.builtin.inventory_hostnames', ansible_limit | default('all'))) }}
   roles:
     - npuops.ascend.vllm
+
+- name: Update the gateway
+  ansible.builtin.import_playbook: _update_gateway.yml
+  vars:
+    __vllm_follows: deploy

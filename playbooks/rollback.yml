@@ -5,8 +5,17 @@
 - name: Go back to the previous release
   hosts: "{{ vllm_target | default('vllm') }}"
   gather_facts: false
+  vars:
+    __vllm_gateways: >-
+      {{ groups.vllm_gateway | default([]) | intersect(query('ansible.builtin.inventory_hostnames', ansible_limit | default('all'))) }}
   become: "{{ vllm_supervisor | default('systemd', true) == 'systemd' }}"
   tasks:
+    - name: Prepare the gateway for the earlier ports and names
+      ansible.builtin.include_role:
+        name: npuops.ascend._common
+        tasks_from: prepare_gateway
+      when: groups.vllm_gateway | default([]) | length > 0 and not ansible_check_mode
+
     - name: Go back to the previous release, and prove it
       npuops.ascend._control:
         operation: rollback
@@ -15,3 +24,8 @@
       npuops.ascend._verify:
         as_deployed: true
       when: not ansible_check_mode
+
+- name: Update the gateway
+  ansible.builtin.import_playbook: _update_gateway.yml
+  vars:
+    __vllm_follows: rollback

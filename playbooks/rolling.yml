@@ -2,9 +2,23 @@
 - name: Require hosts
   ansible.builtin.import_playbook: _require_hosts.yml
 
+- name: Let all replicas take a new key, before the gateway sends it
+  hosts: "{{ vllm_target | default('vllm') if groups.vllm_gateway | default([]) else '!all' }}"
+  gather_facts: false
+  tags: [vllm_gateway]
+  tasks:
+    - name: Add the key to those of the running engines
+      npuops.ascend._replicas:
+        only_admit: true
+      become: "{{ vllm_supervisor | default('systemd', true) == 'systemd' }}"
+      when: not ansible_check_mode
+
 - name: Update the replicas a batch at a time, and stop at the first failure
   hosts: "{{ vllm_target | default('vllm') }}"
   gather_facts: false
+  vars:
+    __vllm_gateways: >-
+      {{ groups.vllm_gateway | default([]) | intersect(query('ansible.builtin.inventory_hostnames', ansible_limit | default('all'))) }}
   serial: "{{ vllm_rolling_serial | default(1) }}"
   max_fail_percentage: 0
   pre_tasks:
@@ -15,3 +29,8 @@
         quiet: true
   roles:
     - npuops.ascend.vllm
+
+- name: Update the gateway
+  ansible.builtin.import_playbook: _update_gateway.yml
+  vars:
+    __vllm_follows: deploy

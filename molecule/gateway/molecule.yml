@@ -3,6 +3,5 @@
 ansible:
   playbooks:
     prepare: prepare.yml
-    converge: ../shared/with_gateway.yml
 scenario:
   test_sequence: [create, prepare, converge, idempotence, verify, destroy]

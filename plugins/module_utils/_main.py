@@ -13,6 +13,7 @@ import time
 
 from ._exporter import server
 from ._operations.instances import stop
+from ._operations.rollout.runner import Runner
 from ._store.store import Instance, Store
 from ._store.units import Scripts
 from ._supervisor.dependencies import Dependencies
@@ -36,6 +37,9 @@ def main(arguments: list[str]) -> int:
         _take_over(instance)
         if not (instance.trial() or Scripts(instance).is_enabled()):
             return 0  # it was stopped while this one waited for its turn
+    rollout = instance.rollout()
+    if rollout:
+        return Runner(instance, rollout).run()
     return Supervisor(instance, Dependencies.real(instance), os.environ.get(_MODE_VARIABLE)).run()
 
 

@@ -16,6 +16,12 @@ options:
   only_check:
     description: Stop before any change.
     type: bool
+  follows:
+    description: The playbook that has just changed the services.
+    type: str
+  prepare:
+    description: The gateway's host, to be prepared for a change of the services. The task is delegated to it.
+    type: str
   status_of:
     description: Only print how the gateway is, under this name of its host.
     type: str

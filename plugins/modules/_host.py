@@ -80,11 +80,11 @@ def run(options: JsonObject) -> Mapping[str, object]:
 
     if "tickets" in request:
         return {"tickets": follow(store, request["tickets"])}
-    from ..module_utils._operations.instances import carry_out
+    from ..module_utils._operations.orders import carry_out, roll_out
 
-    tickets = [
-        carry_out(store, each, decode_json(options["secrets"]), options["archive"]) for each in request["orders"]
-    ]
+    secrets, archive = decode_json(options["secrets"]), options["archive"]
+    tickets = [carry_out(store, each, secrets, archive) for each in request["orders"]]
+    tickets += [roll_out(store, each, secrets, archive) for each in request.get("rollouts", [])]
     # Orders return at once, so that a lost connection mostly hits a call that can be repeated.
     return {"tickets": follow(store, tickets, 0)}
 

@@ -17,9 +17,13 @@ extends_documentation_fragment:
   - npuops.ascend._common.place
 options:
   cursors:
-    description: For each service's name, where the last call stopped; null at first.
+    description: For each instance, where the last call stopped; null at first.
     type: dict
     required: true
+  services:
+    description: The names in O(cursors) are those of services, and stand for all their instances.
+    type: bool
+    default: false
   lines:
     description: How many lines to begin with.
     type: int
@@ -40,6 +44,7 @@ from typing import TYPE_CHECKING, Mapping
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._module import PLACE_OPTION, run_module
+from ..module_utils._store.names import in_order
 from ..module_utils._store.store import Store
 from ..module_utils._store.units import unit_of
 
@@ -48,15 +53,22 @@ if TYPE_CHECKING:
 
 
 def run(options: JsonObject) -> Mapping[str, object]:
-    logs = {}
-    for name, cursor in options["cursors"].items():
-        lines, cursor = unit_of(Store.at(options["place"]).instance(name)).log(options["lines"], cursor)
+    store, cursors, logs = Store.at(options["place"]), options["cursors"], {}
+    if options["services"]:
+        ids = {name: [each.id for each in store.instances() if each.belongs_to(name)] for name in cursors}
+        cursors = dict.fromkeys(each for name in ids for each in in_order(ids[name]) or [name])
+    for name, cursor in cursors.items():
+        lines, cursor = unit_of(store.instance(name)).log(options["lines"], cursor)
         logs[name] = {"lines": lines, "cursor": cursor}
     return {"logs": logs}
 
 
 def main() -> None:
-    options = {"cursors": {"type": "dict", "required": True}, "lines": {"type": "int", "required": True}}
+    options = {
+        "cursors": {"type": "dict", "required": True},
+        "services": {"type": "bool", "default": False},
+        "lines": {"type": "int", "required": True},
+    }
     run_module(AnsibleModule(argument_spec={**PLACE_OPTION, **options}, supports_check_mode=True), run)
 
 

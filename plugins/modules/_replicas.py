@@ -12,7 +12,17 @@ description:
 author: The npuops.ascend developers (!UNKNOWN)
 extends_documentation_fragment:
   - npuops.ascend._common.internal
-options: {}
+options:
+  gateways:
+    description: The gateways to prepare for a change. It then lists the instances before and after that.
+    type: list
+    elements: str
+  only_admit:
+    description: Only let the running engines take the inventory's keys beside their own.
+    type: bool
+  plan:
+    description: The plan of the change. Without one, it is a rollback.
+    type: dict
 """
 
 EXAMPLES = r"""

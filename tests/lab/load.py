@@ -13,7 +13,7 @@ TEXT = "one two three four five six seven eight"
 
 
 @contextlib.contextmanager
-def steady_load(fleet: Mapping[str, Host]) -> Iterator[list[tuple[str | None, str]]]:
+def steady_load(fleet: Mapping[str, Host], model: str = "Qwen3-8B") -> Iterator[list[tuple[str | None, str]]]:
     """Six clients that never retry. Yields each request's replica and text, or its error."""
     url, transport = f"http://{fleet['atlas1'].address}:8080/v1", openai.DefaultHttpxClient(trust_env=False)
     client = openai.OpenAI(
@@ -27,7 +27,7 @@ def steady_load(fleet: Mapping[str, Host]) -> Iterator[list[tuple[str | None, st
             try:
                 chunks = list(
                     client.chat.completions.create(
-                        model="Qwen3-8B", messages=[{"role": "user", "content": f"Repeat: {TEXT}"}], stream=True
+                        model=model, messages=[{"role": "user", "content": f"Repeat: {TEXT}"}], stream=True
                     )
                 )
                 outcomes.append(

@@ -28,7 +28,7 @@ ROOT = Path(__file__).resolve().parents[2]
 CORPUS = Path(os.environ.get("NPUOPS_CORPUS", ROOT.parent / "shared" / "corpus"))
 needs_corpus = pytest.mark.skipif(not CORPUS.is_dir(), reason="no corpus of captured output; NPUOPS_CORPUS names one")
 NEVER_DEPLOYED = {
-    **dict.fromkeys(("proven", "previous", "supervisor")),
+    **dict.fromkeys(("proven", "previous", "supervisor", "last_rollout")),
     **dict.fromkeys(("exists", "on_trial", "unit_is_foreign", "enabled", "guarded"), False),
     "damaged": [],
     "status": {},

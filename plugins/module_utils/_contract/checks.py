@@ -32,6 +32,7 @@ if TYPE_CHECKING:
         """A deployed instance to ask, or any endpoint."""
 
         id: str
+        is_service: NotRequired[bool]  # the id is a service's name, and stands for all its instances
         checks: NotRequired[list[Check] | None]  # by default, those that it was proven with
         extra_checks: NotRequired[list[Check]]
         url: NotRequired[str | None]

@@ -12,6 +12,9 @@ if TYPE_CHECKING:
     class ServiceAddress(TypedDict):
         url: str
         served_names: list[str]
+        service: NotRequired[str]
+        former_names: NotRequired[list[str]]
+        drain_file: NotRequired[str]  # of an engine without the middleware; the gateway turns requests away for it
         address: NotRequired[str | None]  # if the URL has a name
         guarded: NotRequired[bool]  # vllm_result does not tell
 
@@ -46,6 +49,10 @@ if TYPE_CHECKING:
         text: str
         was_so_before: bool  # so the change has not caused it
 
+    class KeyCheck(TypedDict):
+        url: str  # of a replica
+        key: str
+
     class DaemonOrder(TypedDict):
         unit: str
         file_name: str
@@ -56,3 +63,5 @@ if TYPE_CHECKING:
         port_variable: str
         url: str
         probes: list[DaemonProbe]
+        # While replicas are about to change, some are down. So this check of the keys takes the place of the proof.
+        key_checks: NotRequired[list[KeyCheck]]

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from .models import ModelFiles, ModelLocation, Origin
     from .npus import BusyCard, Npus
     from .records import Checkout, Claim, ModelRecord, Record, Status
+    from .rollouts import LastRollout
 
     class Place(TypedDict):
         supervisor: str
@@ -119,8 +120,9 @@ if TYPE_CHECKING:
     class InstanceFacts(TypedDict):
         exists: bool
         proven: Record | None
-        previous: str | None
+        previous: Record | None
         on_trial: bool
+        last_rollout: LastRollout | None
         status: Status
         files: dict[str, str]
         unit: str

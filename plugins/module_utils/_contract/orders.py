@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from .npus import Holder
     from .records import Measurement, Record
 
-    Operation = Literal["deploy", "refresh", "start", "stop", "rollback", "remove", "keep", "fetch"]
+    Operation = Literal["deploy", "refresh", "start", "stop", "rollback", "remove", "retire", "admit", "keep", "fetch"]
 
     class Diff(TypedDict):
         before: str
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     class Order(TypedDict):
         id: str  # of the instance
         operation: Operation
+        service: NotRequired[str]
         # Only for `deploy` and `refresh`.
         base: NotRequired[str | None]  # the release that was proven when the plan was made
         record: NotRequired[Record]
@@ -36,6 +37,7 @@ if TYPE_CHECKING:
         takes_over: NotRequired[str]  # the id of a container that was started by hand
         # Only for the controller.
         why: NotRequired[str | None]
+        replaces: NotRequired[str]  # the instance that serves until this one is proven
         diff: NotRequired[list[Diff]]
         settling: NotRequired[bool]  # the proven release is still starting
         absent_part: NotRequired[str | None]
@@ -54,7 +56,7 @@ if TYPE_CHECKING:
 
         id: str
         changed: bool
-        awaits: Literal["trial", "ready", "stopped", "settled"]
+        awaits: Literal["trial", "ready", "stopped", "settled", "rollout"]
         trial: str
         done: bool
         stage: str

@@ -144,6 +144,7 @@ if TYPE_CHECKING:
         port: int
         guarded: bool
         served_names: list[str]
+        former_names: NotRequired[list[str]]  # those of the release before, to which it still answers
         checks: list[Check]
         modes: list[str]
         eager_because: str | None
@@ -191,5 +192,6 @@ if TYPE_CHECKING:
         trial: str
         logged: dict[str, float]
         follows: bool
+        is_rollout: bool
         has_crashed: bool
         survivors: str

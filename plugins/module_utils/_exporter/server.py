@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import http.server
-import re
+import os
 import socket
 import socketserver
 import threading
 import time
-from typing import TYPE_CHECKING, Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Callable
 
 from .._contract.errors import AscendError
 from .._npu import inventory
@@ -16,6 +16,8 @@ from .._store.records import is_worker
 from .._store.store import Instance, Store
 from .._store.units import unit_of
 from .._system.http import Client, url_for
+from .exposition import metric
+from .gateway import GatewayCounts
 
 if TYPE_CHECKING:
     from .._contract.npus import Device
@@ -33,16 +35,6 @@ _CARD_METRICS: dict[str, tuple[str, Callable[[Device], float | None]]] = {
 }
 
 
-def _gauge(name: str, meaning: str, samples: Sequence[tuple[Mapping[str, object], float | None]]) -> str:
-    lines = [f"# HELP {name} {meaning}", f"# TYPE {name} gauge"]
-    for labels, value in samples:
-        escaped = {key: re.sub(r'[\\"]', r"\\\g<0>", str(each)).replace("\n", "\\n") for key, each in labels.items()}
-        pairs = ",".join(f'{key}="{each}"' for key, each in escaped.items())
-        if value is not None:
-            lines.append(f"{name}{{{pairs}}} {value}" if pairs else f"{name} {value}")
-    return "\n".join(lines) + "\n"
-
-
 def _phase(instance: Instance) -> str:
     """Return the phase for the metric.
 
@@ -57,15 +49,22 @@ def _phase(instance: Instance) -> str:
 def render(store: Store, chips: list[Device] | None) -> str:
     """Return the metrics as text. `chips` is None if npu-smi has failed."""
     owners = {card: name for name, claim in store.claims().items() for card in claim["cards"]}
+    records = [record for record in (each.proven() for each in store.instances()) if record]
+    services = {record["name"]: record["service"] for record in records}
+
+    def owner(instance_id: str) -> dict[str, str]:
+        return {"service": services.get(instance_id, instance_id), "instance_id": instance_id}
+
     labelled = [
-        ({"card": chip["index"], "chip": chip["name"], "service": owners.get(inventory.identity(chip), "")}, chip)
+        ({"card": chip["index"], "chip": chip["name"], **owner(owners.get(inventory.identity(chip), ""))}, chip)
         for chip in chips or []
     ]
-    text = _gauge("npu_smi_up", "1 if npu-smi gave a table.", [({}, int(chips is not None))])
+    is_only_gateway = chips is None and not records and os.path.isdir(os.path.join(store.home, "gateway"))
+    text = metric("npu_smi_up", "1 if npu-smi gave a table.", [] if is_only_gateway else [({}, int(chips is not None))])
     for name, (meaning, read) in _CARD_METRICS.items():
-        text += _gauge(name, meaning, [(labels, read(chip)) for labels, chip in labelled])
-    phases = [({"service": each.id, "phase": _phase(each)}, 1) for each in store.instances() if each.proven()]
-    return text + _gauge("npuops_service_phase", "1 for the phase that the service is in.", phases)
+        text += metric(name, meaning, [(labels, read(chip)) for labels, chip in labelled])
+    phases = [({**owner(each), "phase": _phase(store.instance(each))}, 1) for each in services]
+    return text + metric("npuops_service_phase", "1 for the phase that the service is in.", phases)
 
 
 class _Server(socketserver.ThreadingTCPServer):
@@ -74,7 +73,7 @@ class _Server(socketserver.ThreadingTCPServer):
     def __init__(self, store: Store, listen: str, port: int, npu_smi: str | None) -> None:
         self.address_family = socket.AF_INET6 if ":" in listen else socket.AF_INET
         super().__init__((listen, port), _Handler)
-        self.store, self._npu_smi = store, npu_smi
+        self.store, self._npu_smi, self.gateway = store, npu_smi, GatewayCounts()
         self._lock, self._text, self._read_at = threading.Lock(), "", 0.0
 
     def metrics(self) -> str:
@@ -85,7 +84,7 @@ class _Server(socketserver.ThreadingTCPServer):
                 except AscendError:
                     chips = None
                 self._text, self._read_at = render(self.store, chips), time.monotonic()
-            return self._text
+            return self._text + self.gateway.render()
 
 
 class _Handler(http.server.BaseHTTPRequestHandler):
@@ -119,5 +118,7 @@ class _Handler(http.server.BaseHTTPRequestHandler):
 
 
 def serve(listen: str, port: str, npu_smi: str | None = None) -> int:
-    _Server(Store(), listen, int(port), npu_smi).serve_forever()
+    server = _Server(Store(), listen, int(port), npu_smi)
+    threading.Thread(target=server.gateway.follow_journal, daemon=True).start()
+    server.serve_forever()
     return 0

@@ -126,14 +126,15 @@ def _system(store: Store) -> SystemFacts:
 
 
 def read_instance(instance: Instance, salt: str) -> InstanceFacts:
-    unit, previous = unit_of(instance), instance.previous()
+    unit = unit_of(instance)
     is_foreign = unit.is_foreign()
     supervisor = instance.path("supervisor.pyz")
     return {
         "exists": os.path.isdir(instance.home) and not instance.is_foreign(),
         "proven": instance.proven(),
-        "previous": previous["id"] if previous else None,
-        "on_trial": instance.live_trial() is not None,
+        "previous": instance.previous(),
+        "on_trial": instance.is_changing(),
+        "last_rollout": instance.last_rollout(),
         "status": instance.status(),
         "files": {
             name: read_text(instance.path("proven", name))

@@ -26,7 +26,7 @@ from .._system.ports import listening_ports
 from .._system.replacement import replacing
 from .._system.text import redact, shorten
 from .._system.users import expand_home
-from .daemon_proof import faults_of
+from .daemon_proof import faults_of, require_keys_taken
 
 if TYPE_CHECKING:
     from .._contract.daemons import DaemonFacts, DaemonFault, DaemonOrder, DaemonState
@@ -129,8 +129,9 @@ class Daemon:
         )
         if check_mode:
             return changed, []
+        require_keys_taken(order.get("key_checks", []))
         try:
-            faults = self._change(target, content, order) if changed else faults_of(order["url"], order["probes"])
+            faults = self._change(target, content, order) if changed else _prove(order)
         except OSError as error:
             message = f"{self._folder} could not be written: {error.strerror}. Free some space and try again."
             raise AscendError(message, "disk") from None
@@ -193,7 +194,7 @@ class Daemon:
 
     def _load_and_prove(self, order: DaemonOrder, needs_restart: bool) -> list[DaemonFault]:
         self._load(order["state"]["port"], needs_restart)
-        faults = faults_of(order["url"], order["probes"])
+        faults = _prove(order)
         if not all(fault["was_so_before"] for fault in faults):
             raise AscendError(
                 "\n  ".join(["The new configuration fails:", *(each["text"] for each in faults)]), "unproven"
@@ -234,6 +235,10 @@ class Daemon:
         main = command.run(["systemctl", "show", "--property=MainPID", "--value", self._unit]).stdout.strip()
         children = processes.children_of(int(main)) if main.isdigit() and int(main) else []
         return {pid for pid in children if "shutting down" not in read_text(f"/proc/{pid}/cmdline")}
+
+
+def _prove(order: DaemonOrder) -> list[DaemonFault]:
+    return [] if "key_checks" in order else faults_of(order["url"], order["probes"])
 
 
 def _needs_restart(old_unit: str, new_unit: str) -> bool:

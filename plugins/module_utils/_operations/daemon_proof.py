@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 
 from .._contract.errors import AscendError
 from .._system.http import Client
-from .._system.text import redact, shorten
+from .._system.text import listing, redact, shorten
 
 if TYPE_CHECKING:
-    from .._contract.daemons import DaemonFault, DaemonProbe
+    from .._contract.daemons import DaemonFault, DaemonProbe, KeyCheck
 
 _TIMEOUT = 60
 _NO_SUCH_ROUTE = (400, 404, 405, 501)  # how vLLM's releases answer a request that is for another kind of model
@@ -21,6 +21,22 @@ _NO_REPLICA = (502, 503, 504)
 def faults_of(url: str, probes: list[DaemonProbe]) -> list[DaemonFault]:
     with concurrent.futures.ThreadPoolExecutor(16) as pool:
         return list(filter(None, pool.map(lambda probe: _fault_of(url, probe), probes)))
+
+
+def require_keys_taken(checks: list[KeyCheck]) -> None:
+    """Refuse keys that a running replica does not take. One that does not answer proves nothing."""
+
+    def refuses(check: KeyCheck) -> bool:
+        try:
+            return Client(check["url"], check["key"], 3).request("/v1/models")[0] == 401
+        except AscendError:
+            return False
+
+    with concurrent.futures.ThreadPoolExecutor(16) as pool:
+        urls = [check["url"] for check, is_refused in zip(checks, pool.map(refuses, checks)) if is_refused]
+    if urls:
+        message = f"The replica at {listing(urls)} does not take vllm_api_key, so the gateway is left as it was."
+        raise AscendError(f"{message} Change a key on all its hosts in one run.", "unauthorized")
 
 
 def _fault_of(url: str, probe: DaemonProbe) -> DaemonFault | None:

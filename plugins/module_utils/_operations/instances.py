@@ -8,7 +8,7 @@ import shutil
 import signal
 import time
 import uuid
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Sequence, cast
 
 from .._contract.errors import AscendError
 from .._model import weights
@@ -34,22 +34,23 @@ if TYPE_CHECKING:
 KILL_GRACE = 15
 
 
-def deploy(instance: Instance, order: Order, secrets: Secrets, archive: str) -> Ticket:
+def deploy(instance: Instance, order: Order, secrets: Secrets, archive: str, is_held: bool = False) -> Ticket:
     """Begin a trial of the order's release. Nothing stops before everything is checked and written."""
     with instance.store.lock():
-        _require_unchanged(instance, order["base"])
+        require_unchanged(instance, order["base"])
         predecessor, secrets = takeover.read(order["takes_over"]) if "takes_over" in order else (None, secrets)
         _require_room(instance, order["record"], order["kill"], order.get("takes_over"))
-        _require_key_kept(instance, secrets)
+        require_key_kept(instance, secrets)
         warnings = _rollback_warnings(instance, order["record"])
-        trial = _trial_of(instance, order["record"])
-        trial["id"] = order.get("trial", trial["id"])
+        trial = _trial_of(instance, order["record"], order.get("trial"))
         try:
             instance.keep_damaged_files()
             instance.stage(order["record"]["id"], order["files"])
             if is_worker(order["record"]) and not instance.release(order["record"]["id"]):
                 instance.save(order["record"])  # the head may prove it while this host is down
-            _install(instance, order["unit"], archive)
+            install(instance, order["unit"], archive)
+            if is_held:
+                instance.hold(True)
             new_secrets = instance.secret_files.stage(trial["id"], secrets["keys"], secrets["secret_env"])
             if predecessor:
                 takeover.save(instance, predecessor)
@@ -57,7 +58,7 @@ def deploy(instance: Instance, order: Order, secrets: Secrets, archive: str) -> 
         except (OSError, AscendError):
             if not instance.linked_release("proven"):
                 unit_of(instance).remove()
-                instance.delete(keep=("logs",))
+                instance.discard()
             raise
         runtime_of(instance, order["record"]).preserve()
         processes.end(order["kill"], KILL_GRACE)
@@ -74,15 +75,25 @@ def refresh(instance: Instance, order: Order, secrets: Secrets, archive: str) ->
         # Questions that it cannot answer would fail every later start and rollback.
         checks.prove(client_for(instance, running), running["served_names"], questions)
     with instance.store.lock():
-        proven = cast("Record", _require_unchanged(instance, order["base"]))
-        _require_key_kept(instance, secrets)
+        proven = cast("Record", require_unchanged(instance, order["base"]))
+        require_key_kept(instance, secrets)
         instance.keep_damaged_files()
-        _install(instance, order["unit"], archive)
+        install(instance, order["unit"], archive)
         instance.secret_files.save_keys(secrets["keys"])
         limits, guarded = order["record"]["limits"], bool(secrets["keys"])
         instance.save({**proven, "limits": limits, "checks": questions, "guarded": guarded})
         unit_of(instance).set_enabled(True)
     return {}
+
+
+def admit(instance: Instance, keys: list[str]) -> Ticket:
+    """Let a running engine take new keys beside its own, so that a gateway can change to them before it does."""
+    with instance.store.lock():
+        present = instance.keys()
+        added = [key for key in keys if present and key not in present]
+        if added:
+            instance.secret_files.save_keys(present + added)
+    return {"changed": bool(added)}
 
 
 def start(instance: Instance) -> Ticket:
@@ -101,11 +112,11 @@ def start(instance: Instance) -> Ticket:
             changed = not unit_of(instance).is_enabled()
             unit_of(instance).set_enabled(True)
             return {"awaits": "ready", "changed": changed}
-        _require_unchanged(instance, record["id"])
+        require_unchanged(instance, record["id"])
         return _begin_again(instance, record)
 
 
-def roll_back(instance: Instance) -> Ticket:
+def roll_back(instance: Instance, trial_id: str | None = None) -> Ticket:
     if is_worker(instance.proven()):
         return {"changed": False}  # it goes where its head does
     with instance.store.lock():
@@ -113,7 +124,7 @@ def roll_back(instance: Instance) -> Ticket:
         if not record:
             raise AscendError(f"The service {instance.id} has no earlier release to go back to.", "absent")
         current = instance.proven()
-        proven = _require_unchanged(instance, current["id"] if current else None) or record
+        proven = require_unchanged(instance, current["id"] if current else None) or record
         # The drain is that of the running release, and the unit allows only so much time for it.
         record = {**record, "limits": {**record["limits"], "drain_timeout": proven["limits"].get("drain_timeout", 0)}}
         lacking = _what_is_gone(instance, record)
@@ -124,10 +135,12 @@ def roll_back(instance: Instance) -> Ticket:
         opens = is_open(record, instance.keys()) and not is_open(proven, instance.keys())
         warning = f"Release {record['id']} listens on {record['listen']} without a key: anyone who reaches the host"
         warning += " can use it again. Deploy it with vllm_api_key, or with vllm_listen=127.0.0.1."
-        return {**_begin_again(instance, record), "warnings": [warning] if opens else []}
+        return {**_begin_again(instance, record, trial_id), "warnings": [warning] if opens else []}
 
 
 def stop(instance: Instance) -> Ticket:
+    if instance.rollout():
+        return {"changed": False, "awaits": "settled"}  # it ends by itself, once it finds its instances stopped
     unit = unit_of(instance)
     end_orphans(instance)
     if unit.is_foreign() or not (instance.status() or unit.is_enabled()):
@@ -147,7 +160,7 @@ def remove(instance: Instance) -> Ticket:
     if instance.is_foreign() or (not os.path.isdir(instance.home) and (unit.is_foreign() or not unit.text())):
         return {"changed": False}
     with instance.store.lock():
-        if instance.status():
+        if instance.status() or instance.rollout():
             raise AscendError(f"The service {instance.id} was started again meanwhile, and is kept.", "stale")
         end_orphans(instance)
         unit.remove()
@@ -158,7 +171,7 @@ def remove(instance: Instance) -> Ticket:
     return {}
 
 
-def _install(instance: Instance, unit: str, archive: str) -> None:
+def install(instance: Instance, unit: str, archive: str) -> None:
     make_directory(instance.path("logs"), 0o700)
     make_directory(instance.path("logs", "cann"))
     make_directory(instance.path("cache"), 0o700)
@@ -166,20 +179,20 @@ def _install(instance: Instance, unit: str, archive: str) -> None:
     unit_of(instance).install(unit)
 
 
-def _trial_of(instance: Instance, record: Record) -> Trial:
+def _trial_of(instance: Instance, record: Record, trial_id: str | None) -> Trial:
     was_running = bool(instance.proven() and (instance.status() or unit_of(instance).is_enabled()))
     stamped: Record = {**record, "deployed_at": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())}
-    return {"id": uuid.uuid4().hex, "record": stamped, "was_running": was_running}
+    return {"id": trial_id or uuid.uuid4().hex, "record": stamped, "was_running": was_running}
 
 
-def _begin_again(instance: Instance, record: Record) -> Ticket:
+def _begin_again(instance: Instance, record: Record, trial_id: str | None = None) -> Ticket:
     """Begin a trial of a release that the host has, with the secrets that are in use."""
     if instance.secret_files.has_damaged_keys():
         raise AscendError(f"{instance.secret_files.path(KEYS)} is damaged. A deploy writes it again.", "corrupt")
     record = {**record, "guarded": bool(instance.keys())}
     _require_room(instance, record, [])
     instance.keep_damaged_files()
-    trial = _trial_of(instance, record)
+    trial = _trial_of(instance, record, trial_id)
     instance.secret_files.stage(trial["id"])
     return _begin(instance, trial)
 
@@ -203,7 +216,7 @@ def _require_ours(instance: Instance) -> None:
         raise AscendError(f"The unit vllm-{instance.id} is not this collection's. Set another vllm_name.", "not_yours")
 
 
-def _require_unchanged(instance: Instance, base: str | None) -> Record | None:
+def require_unchanged(instance: Instance, base: str | None) -> Record | None:
     """Require the release that the order was planned from, and settle what an interrupted trial has left."""
     _require_ours(instance)
     proven = instance.proven()
@@ -213,9 +226,19 @@ def _require_unchanged(instance: Instance, base: str | None) -> Record | None:
     return proven
 
 
-def _require_key_kept(instance: Instance, secrets: Secrets) -> None:
+def require_key_kept(instance: Instance, secrets: Secrets) -> None:
     if instance.proven() and instance.is_guarded() and not (secrets["keys"] or secrets.get("removes_keys")):
         raise AscendError(f"Somebody has given the service {instance.id} a key meanwhile.", "stale")
+
+
+def require_unclaimed(store: Store, record: Record, ending: Sequence[str] = ()) -> None:
+    """Require that no other instance claims the release's cards or ports, but for those that end before it starts."""
+    rollout = store.rollout_of(record["service"])
+    for name, claim in store.claims().items():
+        shared = [f"card {card}" for card in record["cards"] if card in claim["cards"]]
+        shared += [f"port {port}" for port in record["ports"] if port in claim["ports"]]
+        if shared and name not in (record["name"], *ending, *(rollout["ends_first"] if rollout else ())):
+            raise AscendError(f"The service {name} has claimed {listing(shared)}.", "stale")
 
 
 def _require_room(instance: Instance, record: Record, to_kill: list[Holder], replaced: str | None = None) -> None:
@@ -223,14 +246,12 @@ def _require_room(instance: Instance, record: Record, to_kill: list[Holder], rep
 
     `replaced` is the id of a container that will be stopped first.
     """
-    for name, claim in instance.store.claims().items():
-        shared = [f"card {card}" for card in record["cards"] if card in claim["cards"]]
-        shared += [f"port {port}" for port in record["ports"] if port in claim["ports"]]
-        if shared and name != instance.id:
-            raise AscendError(f"The service {name} has claimed {listing(shared)}.", "stale")
-    proven = instance.proven()
+    require_unclaimed(instance.store, record)
+    proven, rollout = instance.proven(), instance.store.rollout_of(record["service"])
     is_trusted = record["guarded"] or bool(instance.linked_release("proven") and not proven)
-    routed = forbidden_ports(read_routes(Store().home), instance.id, is_trusted, proven["port"] if proven else None)
+    present = [each["proven"] for each in rollout["earlier"].values()] if rollout else [proven]
+    own_ports = [each["port"] for each in present if each]
+    routed = forbidden_ports(read_routes(Store().home), record["service"], is_trusted, own_ports)
     if record["port"] in routed:
         raise AscendError(f"Port {record['port']} is kept for {routed[record['port']]}.", "stale")
     npus = inventory.read(record["npu_smi"])
@@ -274,25 +295,3 @@ def _rollback_warnings(instance: Instance, record: Record) -> list[str]:
     if not lacking:
         return []
     return [f"If the new release fails, there may be nothing to roll back to. Release {proven['id']}: {lacking}."]
-
-
-def carry_out(store: Store, order: Order, secrets: dict[str, Secrets], archive: str) -> Ticket:
-    """Carry out one order. `secrets` are by service, and `archive` is the supervisor's code in base64."""
-    instance, operation = store.instance(order["id"]), order["operation"]
-    try:
-        if operation in ("deploy", "refresh"):
-            change = deploy if operation == "deploy" else refresh
-            ticket = change(instance, order, secrets[order["record"]["service"]], archive)
-        else:
-            ticket = {"start": start, "rollback": roll_back, "stop": stop, "remove": remove}[operation](instance)
-    except AscendError as error:
-        return {"id": instance.id, "changed": False, "failure": str(error), "cause": error.cause}
-    except OSError as error:
-        failure = f"{instance.home} could not be written: {error.strerror}. Nothing was stopped."
-        return {
-            "id": instance.id,
-            "changed": False,
-            "failure": f"{failure} Free some space and try again.",
-            "cause": "disk",
-        }
-    return {"id": instance.id, "changed": True, **ticket}

@@ -20,10 +20,12 @@ if TYPE_CHECKING:
 
 def prove_all(store: Store, targets: list[Target], keys: dict[str, str]) -> list[Proof]:
     """Ask all targets at once. `keys` are used for the targets whose key is not on the host."""
+    asked: list[tuple[Instance, Target]] = []
+    for target in targets:
+        of_service = store.deployed(target["id"]) if target.get("is_service") and not target.get("url") else []
+        asked += [(each, target) for each in of_service or [store.instance(target["id"])]]
     with concurrent.futures.ThreadPoolExecutor(16) as pool:
-        return list(
-            pool.map(lambda target: _prove(store.instance(target["id"]), target, keys.get(target["id"])), targets)
-        )
+        return list(pool.map(lambda each: _prove(each[0], each[1], keys.get(each[1]["id"])), asked))
 
 
 def _prove(instance: Instance, target: Target, key: str | None) -> Proof:
@@ -55,6 +57,7 @@ def _deployed(instance: Instance, record: Record, target: Target, key: str | Non
         proof["failure"] += f"\nThe service is {status.get('phase', 'stopped')}. {status.get('detail', '')}"
     return {
         **proof,
+        "id": instance.id,
         "service": record["service"],
         "release": record["id"],
         "devices": record["plan"]["devices"],

@@ -20,9 +20,19 @@ def follow(store: Store, tickets: list[Ticket], seconds: float = SLICE) -> list[
     while True:
         updated: list[Ticket] = [{**ticket, **_progress(store.instance(ticket["id"]), ticket)} for ticket in tickets]
         news = any(new["done"] or new["events"] != old.get("events", []) for old, new in zip(tickets, updated))
-        if news or not tickets or store.clock.now() >= deadline:
+        if news or not tickets:
+            return updated
+        if store.clock.now() >= deadline:
+            for ticket in tickets if seconds >= SLICE else []:
+                _resume(store.instance(ticket["id"]))
             return updated
         store.clock.sleep(0.05)
+
+
+def _resume(instance: Instance) -> None:
+    """Start a rollout again whose process has gone. Without systemd, nothing else would."""
+    if instance.rollout() and not instance.status() and not unit_of(instance).is_queued():
+        unit_of(instance).restart()
 
 
 def _progress(instance: Instance, ticket: Ticket) -> Ticket:
@@ -54,6 +64,15 @@ def _trial_ending(instance: Instance, ticket: Ticket) -> Ticket | None:
     return {"failure": f"{INTERRUPTED}\n{result} The logs playbook may say more."}
 
 
+def _rollout_ending(instance: Instance, ticket: Ticket) -> Ticket | None:
+    if instance.is_changing():
+        return None
+    outcome = instance.outcome()
+    if not outcome or outcome["trial"] != ticket["trial"]:
+        return {"failure": "The host has ended the change, but its result is lost. The status playbook shows it."}
+    return {"answers": outcome["answers"]} if outcome["ok"] else {"failure": outcome["message"]}
+
+
 def _ready_ending(instance: Instance, _ticket: Ticket) -> Ticket | None:
     status = instance.status()
     if instance.live_trial() or status.get("phase") == "starting":
@@ -74,5 +93,6 @@ _AWAITED: dict[str, Callable[[Instance, Ticket], Ticket | None]] = {
     "trial": _trial_ending,
     "ready": _ready_ending,
     "stopped": _stopped_ending,
-    "settled": lambda instance, _ticket: None if instance.live_trial() else {},
+    "rollout": _rollout_ending,
+    "settled": lambda instance, _ticket: None if instance.is_changing() else {},
 }

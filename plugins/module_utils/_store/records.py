@@ -76,6 +76,11 @@ def is_open(record: Record, keys: list[str]) -> bool:
     return not keys and not is_worker(record) and not ipaddress.ip_address(record["listen"]).is_loopback
 
 
+def has_guard(record: Record) -> bool:
+    """Return whether the release turns requests away by itself while it drains."""
+    return record["guarded"] or not ipaddress.ip_address(record["listen"]).is_loopback
+
+
 def is_running(status: Status) -> bool:
     """Return whether an engine may exist."""
     return status.get("phase") in ("starting", "serving", "stalled", "stopping")

@@ -9,7 +9,9 @@ import urllib.parse
 
 from .._contract.errors import AscendError
 from .._system.files import read_json
+from . import names
 
+PLANNED = " (planned)"  # after the id of an instance, for the address that a change is about to give it
 _LOOPBACK = re.compile(r"127(\.\d+){3}|::1|localhost")
 
 
@@ -18,21 +20,25 @@ def read_routes(home: str) -> dict[str, str]:
     routes = {}
     with contextlib.suppress(AscendError):
         for services in read_json(os.path.join(home, "gateway", "state.json")).get("replicas", {}).values():
-            for name, service in services.items():
+            for name, service in sorted(services.items(), key=lambda entry: entry[0].endswith(PLANNED)):
                 url = urllib.parse.urlsplit(service["url"])
                 if _LOOPBACK.fullmatch(service.get("address") or url.hostname or ""):
                     routes[str(url.port)] = name
     return routes
 
 
-def forbidden_ports(routes: dict[str, str], instance_id: str, is_trusted: bool, own_port: int | None) -> dict[int, str]:
-    """Return the ports that an instance may not take, each with the reason.
+def forbidden_ports(routes: dict[str, str], service: str, is_trusted: bool, own_ports: list[int]) -> dict[int, str]:
+    """Return the ports that a service may not take, each with the reason. `own_ports` are those that it has now.
 
     A name alone proves nothing: a private service may get the name of one that was removed. `is_trusted` says that
-    the instance has a key, or is the deployed one, whose record is lost.
+    the service has a key, or is the deployed one, whose record is lost.
     """
-    return {
-        int(port): f"the gateway's route to the service {name}, until the gateway playbook runs again"
-        for port, name in routes.items()
-        if name != instance_id or not (is_trusted or int(port) == own_port)
-    }
+    forbidden = {}
+    for port, name in routes.items():
+        instance_id, is_planned = name.partition(PLANNED)[:2]
+        is_meant = is_trusted or int(port) in own_ports or bool(is_planned and own_ports)
+        if not (is_meant and names.could_belong_to(instance_id, service)):
+            forbidden[int(port)] = (
+                f"the gateway's route to the service {instance_id}, until the gateway playbook runs again"
+            )
+    return forbidden

@@ -63,6 +63,15 @@ class SecretFiles:
                 found += [word.partition("=")[2] for word in shlex.split(read_text(self.path(name)))]
         return [value for value in found if len(value) >= 8]
 
+    def texts(self) -> dict[str, str]:
+        """Return the files in use, for `restore`."""
+        return {name: read_text(self.path(name)) for name in (KEYS, ENV)}
+
+    def restore(self, texts: dict[str, str]) -> None:
+        for name, text in texts.items():
+            if not os.path.exists(self.path(name)) or text != read_text(self.path(name)):
+                self._save(name, text)
+
     def save_keys(self, keys: list[str]) -> None:
         self._save(KEYS, secret_file_texts(keys, {})[KEYS])
 

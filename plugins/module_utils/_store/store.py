@@ -8,7 +8,7 @@ import hashlib
 import os
 import shutil
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Iterator
+from typing import TYPE_CHECKING, Iterator, cast
 
 from .._contract.errors import AscendError
 from .._system import processes
@@ -22,6 +22,7 @@ from .._system.files import (
     write_atomically,
     write_json,
 )
+from . import names
 from .records import is_worker, read_record, with_added_keys
 from .secret_files import KEYS, SecretFiles
 
@@ -29,12 +30,15 @@ if TYPE_CHECKING:
     from .._contract.facts import Place, StoreLocation
     from .._contract.json_types import Json
     from .._contract.records import Claim, Outcome, Record, Status, Trial
+    from .._contract.rollouts import LastRollout, Rollout
 
 
 # How long a trial may lie with no supervisor alive, as between the old one's end and the new one's start.
 TRIAL_GRACE = 15
 LOCK_TIMEOUT = 300
 _MARK = ".npuops"
+ROLLOUT, LAST_ROLLOUT = "rollout.json", "last-rollout.json"
+DRAINING, _HELD = "draining", "held"
 _RECORD, _RECORD_COPY = "record.json", "record.copy.json"
 INTERRUPTED = (
     "The deploy was interrupted on the host (a reboot, or the unit was stopped) before the release was proven."
@@ -69,17 +73,30 @@ class Store:
     def instances(self) -> list[Instance]:
         return [self.instance(name) for name in list_directory(os.path.join(self.home, "services"))]
 
+    def deployed(self, service: str) -> list[Instance]:
+        """Return the instances of a service that have a proven release."""
+        ids = [each.id for each in self.instances() if each.linked_release("proven") and each.belongs_to(service)]
+        return [self.instance(each) for each in names.in_order(ids)]
+
+    def rollout_of(self, service: str) -> Rollout | None:
+        return self.instance(names.rollout_id(service)).rollout()
+
     def claims(self) -> dict[str, Claim]:
-        """Return each instance's cards and ports: those of its proven release, and those of a release on trial."""
-        claims = {} if self == Store() else {f"{name} of root": each for name, each in Store().claims().items()}
+        """Return each instance's cards and ports: those of its proven release, and of those that may replace it."""
+        records: list[Record | None] = []
         for instance in self.instances():
-            trial = instance.live_trial()
-            records = [record for record in (instance.proven(), trial["record"] if trial else None) if record]
-            if records:
-                claims[instance.id] = {
-                    "cards": sorted({card for record in records for card in record["cards"]}),
-                    "ports": sorted({port for record in records for port in record["ports"]}),
-                }
+            trial, rollout = instance.live_trial(), instance.rollout()
+            records += [instance.proven(), trial["record"] if trial else None]
+            if rollout:
+                records += [order["record"] for batch in rollout["batches"] for order in batch]
+                records += [each["proven"] for each in rollout["earlier"].values()]
+        claims = {} if self == Store() else {f"{name} of root": each for name, each in Store().claims().items()}
+        for record in filter(None, records):
+            claim = claims.get(record["name"], {"cards": [], "ports": []})
+            claims[record["name"]] = {
+                "cards": sorted({*claim["cards"], *record["cards"]}),
+                "ports": sorted({*claim["ports"], *record["ports"]}),
+            }
         return claims
 
     @contextlib.contextmanager
@@ -136,6 +153,10 @@ class Instance:
     def proven(self) -> Record | None:
         return self._record("proven")
 
+    def belongs_to(self, service: str) -> bool:
+        record = self.proven() or self.previous()
+        return record["service"] == service if record else names.could_belong_to(self.id, service)
+
     def proven_trial(self) -> str | None:
         """Return the id of the trial that last proved a release."""
         proven = self.proven()
@@ -174,9 +195,12 @@ class Instance:
         """Return whether something else has this name, which can happen in a folder that the user chose."""
         return self.store != Store() and bool(list_directory(self.home)) and _MARK not in list_directory(self.home)
 
-    def stage(self, release_id: str, files: dict[str, str]) -> None:
+    def create(self) -> None:
         make_directory(self.home)
         os.close(os.open(self.path(_MARK), os.O_CREAT, 0o644))  # no temporary file may come before the mark
+
+    def stage(self, release_id: str, files: dict[str, str]) -> None:
+        self.create()
         make_directory(self.path("releases", release_id))
         for name, content in files.items():
             mode = 0o755 if name.endswith(".sh") else 0o644
@@ -191,7 +215,10 @@ class Instance:
         self.save(record)
         before = self.proven()
         links = {"previous": before["id"]} if before and before["id"] != record["id"] else {}
-        links["proven"] = record["id"]
+        self.link({**links, "proven": record["id"]})
+
+    def link(self, links: dict[str, str]) -> None:
+        """Point `previous` and `proven` at releases, the last of them first. That needs no free space."""
         for link, release_id in links.items():
             remove_file(self.path(f".new-{link}"))
             os.symlink(os.path.join("releases", release_id), self.path(f".new-{link}"))
@@ -200,6 +227,44 @@ class Instance:
         folder = os.open(self.home, os.O_RDONLY)
         os.fsync(folder)
         os.close(folder)
+
+    def retire(self) -> None:
+        """Give up the claim, and keep the release for a rollback."""
+        if self.linked_release("proven"):
+            os.rename(self.path("proven"), self.path("previous"))
+
+    def discard(self) -> None:
+        """Delete the files of an instance without a proven release, except its logs and what a rollback needs."""
+        if not self.linked_release("previous"):
+            self.delete(keep=("logs",))
+
+    def set_draining(self, is_draining: bool) -> None:
+        """Turn new requests away, or let them in. The engine's middleware sees one file, and a gateway the other."""
+        for path in (self.path("secrets", DRAINING), self.path(DRAINING)):
+            with contextlib.suppress(OSError):  # a full disk must not hold up a rollback
+                if is_draining:
+                    write_atomically(path, "")
+                elif not os.path.exists(self.path(_HELD)):
+                    remove_file(path)
+
+    def hold(self, is_held: bool) -> None:
+        """Keep requests away, also from a release that is proven or starts again."""
+        if is_held:
+            write_atomically(self.path(_HELD), "")
+        else:
+            remove_file(self.path(_HELD))
+        self.set_draining(is_held)
+
+    def rollout(self) -> Rollout | None:
+        """Return the rollout that this unit is running. It outlasts a boot, unlike a trial."""
+        return cast("Rollout | None", self._read(self.path(ROLLOUT), "batches"))
+
+    def last_rollout(self) -> LastRollout | None:
+        return cast("LastRollout | None", self._read(self.path(LAST_ROLLOUT), "before"))
+
+    def is_changing(self) -> bool:
+        is_ending_rollout = self.status().get("is_rollout", False)
+        return bool(self.live_trial() or self.rollout()) or is_ending_rollout
 
     @property
     def secret_files(self) -> SecretFiles:
@@ -221,9 +286,13 @@ class Instance:
             self.secret_files.settle(self.proven_trial())
 
     def _read_state(self, name: str, needed_key: str) -> Json:
+        return self._read(os.path.join(self.run, f"{name}.json"), needed_key)
+
+    @staticmethod
+    def _read(path: str, needed_key: str) -> Json:
         """Return the state, or None if it is absent or damaged. It is as lost as after a boot."""
         with contextlib.suppress(AscendError):
-            state = read_json(os.path.join(self.run, f"{name}.json"))
+            state = read_json(path)
             return state if needed_key in state else None
         return None
 
@@ -279,8 +348,8 @@ class Instance:
         with contextlib.suppress(OSError):  # a removal is what frees a full disk
             self.keep_damaged_files()
         keep = (*keep, _MARK) if set(keep) & set(list_directory(self.home)) else ()
-        names = [name for name in list_directory(self.home) if name != _MARK]
-        for name in ["proven", *names, _MARK]:  # the claim goes first, and the mark last
+        others = [name for name in list_directory(self.home) if name != _MARK]
+        for name in ["proven", *others, _MARK]:  # the claim goes first, and the mark last
             path = self.path(name)
             if name in keep:
                 continue

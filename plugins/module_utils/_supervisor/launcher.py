@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-import contextlib
-import os
 from typing import TYPE_CHECKING
 
 from .._contract.errors import AscendError
 from .._diagnosis.diagnosis import explain
 from .._store.secret_files import TRIAL_ENV
 from .._store.store import Instance
-from .._system import processes
 from .._system.text import redact
 from .._verify import checks
 from . import housekeeping
@@ -19,44 +16,32 @@ from .cluster.heartbeat import POLL_SECONDS
 from .dependencies import Dependencies
 from .engine import Engine
 from .log import log_line
+from .reporter import Reporter
 from .runtimes import Runtime
 
 if TYPE_CHECKING:
     from .._contract.checks import Answers
-    from .._contract.records import Cluster, Record, Status
+    from .._contract.records import Cluster, Record
 
 _LAST_LINES = 12
 
 
-class Launcher:
+class Launcher(Reporter):
     """Starts and stops the engine of one instance, and reports on it."""
 
     def __init__(self, instance: Instance, uses: Dependencies) -> None:
-        self.instance, self.uses, self.clock = instance, uses, uses.clock
+        super().__init__(instance)
+        self.uses, self.clock = uses, uses.clock
         self.engine: Engine | None = None
         self.has_started = False
         self._workers: Workers | None = None
         self._runtimes: dict[str, Runtime] = {}
-        self._status: Status = {"pid": os.getpid(), "started": processes.start_time(os.getpid()), "events": []}
 
     @property
     def running(self) -> Engine:
         if not self.engine:
             raise AssertionError("No engine was started.")
         return self.engine
-
-    def report(self, changes: Status) -> None:
-        """Update the status that controllers read."""
-        status: Status = {**self._status, **changes}
-        if status != self._status:
-            self._status = status
-            with contextlib.suppress(OSError):
-                self.instance.save_status(status)
-
-    def announce(self, event: str) -> None:
-        """Report an event that a controller shows at once, without waiting for the outcome."""
-        log_line(event)
-        self.report({"events": [*self._status["events"][-19:], event]})
 
     def start(
         self, record: Record, timeout: float | None, secret_env: str = "env.sh", falls_back: bool = True

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 from .._contract.errors import AscendError
 from .._system import command
 from .._system.text import redact, shorten
-from . import draining
 from .launcher import Launcher
 
 if TYPE_CHECKING:
@@ -18,7 +17,7 @@ SCRIPT = "measure.sh"
 
 def run(launcher: Launcher, record: Record, seconds: int) -> Measurement:
     instance = launcher.instance
-    draining.set_draining(instance, False)  # it has a port of its own, which no client knows
+    instance.set_draining(False)  # it has a port of its own, which no client knows
     launcher.report({"detail": "measuring"})
     finished = command.run(["bash", instance.path("releases", record["id"], SCRIPT)], seconds)
     if launcher.wait(0):

@@ -121,7 +121,7 @@ class Supervisor:
     def _watch(self, engine: Engine) -> str:
         """Watch a serving engine, and return why it has to be started again."""
         self._launcher.report({"phase": "serving", "detail": "", "has_crashed": False})
-        draining.set_draining(self._instance, False)
+        self._instance.set_draining(False)
         tidy_at, answered_at = self._clock.now() + 2, self._clock.now()
         while True:
             limit = (self._instance.proven() or self._restore_record(engine.record))["limits"]["watchdog"]
@@ -162,7 +162,10 @@ class Supervisor:
         instance, engine = self._instance, self._launcher.engine
         pending = instance.trial()
         if engine and instance.status().get("phase") == "serving" and pending and not is_worker(engine.record):
-            draining.drain(self._launcher, engine.record, pending["record"]["limits"].get("drain_timeout", 0))
+            limit, launcher = pending["record"]["limits"].get("drain_timeout", 0), self._launcher
+            draining.drain(
+                instance, engine.record, limit, launcher.wait, lambda: launcher.report({"detail": draining.STAGE})
+            )
         self._launcher.report({"phase": "stopping", "detail": "stopping the engine"})
         self._launcher.stop()
         pending = instance.trial()

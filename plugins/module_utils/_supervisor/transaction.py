@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from .._contract.errors import AscendError
 from .._store.records import is_open, is_worker
 from .._store.store import INTERRUPTED, Instance
-from . import batch, draining, fallback, measuring, takeover
+from . import batch, fallback, measuring, takeover
 from .launcher import Launcher
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ def run(launcher: Launcher, trial: Trial) -> bool:
     else:
         try:
             instance.touch_trial({**trial, "begun": True})
-            draining.set_draining(instance, True)
+            instance.set_draining(True)
             takeover.stop_predecessor(instance)
             record, proof = fallback.start_and_prove(launcher, {**trial["record"], "trial": trial["id"]})
             batch_folder = trial.get("batch")
@@ -113,7 +113,7 @@ def keep(launcher: Launcher, record: Record) -> None:
     with instance.store.lock():
         instance.commit(record)
     takeover.forget_predecessor(instance)
-    draining.set_draining(instance, False)
+    instance.set_draining(False)
     launcher.report({"phase": "serving", "detail": ""})
 
 
@@ -129,7 +129,7 @@ def _roll_back(launcher: Launcher, proven: Record) -> str:
     except AscendError as error:
         return f"Rolled back to {what}, BUT IT NO LONGER PASSES ITS PROOF.\n{error}"
     finally:
-        draining.set_draining(launcher.instance, False)
+        launcher.instance.set_draining(False)
         launcher.report({"phase": "serving", "detail": ""})
     return f"Rolled back: {what} is serving again, and passed its proof."
 
@@ -143,5 +143,5 @@ def undo_start(launcher: Launcher) -> str:
     restored = takeover.restore_predecessor(instance)
     with instance.store.lock():
         launcher.uses.unit.remove()
-        instance.delete(keep=("logs",))
+        instance.discard()
     return restored or "Nothing is left running, and the cards and the port are free again."

@@ -98,7 +98,8 @@ def plan(host: str, made: Plan, facts: Facts) -> str:
 def describe_order(order: Order) -> str:
     if order["operation"] == "deploy":
         first = "" if order["absent_part"] is None else "fetch the weights and "
-        return f"{first}{'restart' if order['base'] else 'deploy'}, because {order['why']}"
+        verb = f"start beside {order['replaces']}" if "replaces" in order else "restart" if order["base"] else "deploy"
+        return f"{first}{verb}, because {order['why']}"
     phrases = {"keep": "no change", "refresh": "update without a restart"}
     return phrases.get(order["operation"]) or f"{order['operation']}, because {order['why']}"
 
@@ -144,12 +145,17 @@ def curl(proof: Proof) -> str:
     return shlex.join(words) + (' -H "Authorization: Bearer $VLLM_API_KEY"' if proof["guarded"] else "")
 
 
-def summary(host: str, proof: Proof, is_local: bool, advice: str | None) -> str:
+def summary(host: str, proofs: list[Proof], advice: str | None) -> str:
+    """Sum up the instances of one service."""
+    proof = proofs[0]
+    is_local = "listen" in proof and ipaddress.ip_address(proof["listen"]).is_loopback
     if "head" in proof:
         return f"{host}: service {proof['id']} works for {proof['head']}, on {cards(proof['devices'])}"
     local_only = " (from this host only; vllm_listen=0.0.0.0 with vllm_api_key opens it)" if is_local else ""
     rows = [["URL", proof["url"] + "/v1" + local_only], ["Model", proof["served_name"]]]
-    if "devices" in proof:
+    if len(proofs) > 1:
+        rows += [["Instance", f"{each['id']}, on {cards(each['devices'])}, port {each['port']}"] for each in proofs]
+    elif "devices" in proof:
         rows.append(["Cards", cards(proof["devices"]).partition(" ")[2]])
     if proof.get("eager_because"):
         rows.append(["Mode", f"EAGER (slower), since graph mode failed: {shorten(proof['eager_because'] or '', 120)}"])
@@ -162,7 +168,7 @@ def summary(host: str, proof: Proof, is_local: bool, advice: str | None) -> str:
         rows.append(["KV cache", f"{logged:,} tokens logged, {predicted:,} predicted"])
     for answer in proof["answers"]:
         rows += [["Asked", shorten(answer["prompt"], 100)], ["Answer", answer["answer"]]]
-    subject = f"service {proof['id']}" if "release" in proof else "the endpoint"
+    subject = f"service {proof['service']}" if "release" in proof else "the endpoint"
     return "\n".join([f"{host}: {subject} is answering", *columns([*rows, ["Try", curl(proof)]])])
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from .._settings.settings import ServiceSettings
 
 if TYPE_CHECKING:
-    from ...module_utils._contract.records import Cluster, LayerName, Role
+    from ...module_utils._contract.records import Cluster, LayerName, Record, Role
 
 
 @dataclass(kw_only=True)
@@ -19,6 +19,9 @@ class InstanceSettings(ServiceSettings):
     id: str  # names its unit, container, claim and folder
     role: Role = "engine"
     node: Cluster | None = None  # its place in a cluster
+    number: int = 1  # among the replicas
+    like: Record | None = None  # the plan of another replica, whose number of cards it has to have
+    former_names: list[str] = field(default_factory=list)  # to which it answers besides its served names
     from_topology: dict[str, str] = field(default_factory=dict)  # the reason for each such flag and variable
 
     @classmethod

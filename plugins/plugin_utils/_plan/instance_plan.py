@@ -56,7 +56,7 @@ class InstancePlanner:
             self._notes.explain(choice, reason)
         self.runtime = runtime_for(settings, facts, self._notes)
         # A service that was proven on a lone die shows that the driver allows that, so it stays as it is.
-        self._has_lone_die = self._proven is not None and _is_confined_to_its_dies(self._proven)
+        self._has_lone_die = bool(cards.own and self._proven and _is_confined_to_its_dies(self._proven))
         if self.runtime.takes_whole_cards:
             self._cards = cards.by_whole_cards(keeps_own=self._has_lone_die)
 
@@ -149,13 +149,16 @@ class InstancePlanner:
         ]
 
     def _port(self) -> int:
-        settings, kept = self._settings, self._proven["port"] if self._proven else None
+        settings, proven = self._settings, self._proven
+        kept = proven["port"] if proven and proven["name"] == settings.id else None
+        deployed = (each["proven"] for each in self._facts["instances"].values())
+        own_ports = [each["port"] for each in deployed if each and each["service"] == settings.name]
         running = is_running(self._state["status"])
         listening = set(self._facts["system"]["listening"]) - ({kept} if running else set())
         is_trusted = bool(settings.api_key or (self._state["damaged"] and not self._proven))
         holders = {
             **dict.fromkeys(listening, "another program (see `ss -ltnp`)"),
-            **forbidden_ports(self._facts["routes"], settings.id, is_trusted, kept),
+            **forbidden_ports(self._facts["routes"], settings.name, is_trusted, own_ports),
             **{port: f"the service {name}" for port, name in self._ports.items()},
         }
         free = next(port for port in range(FIRST_PORT, 65536) if port not in holders)

@@ -37,6 +37,7 @@ class Needs:
             "fetches": [*self._fetches.values()],
             "services": [],
             "orders": [],
+            "rollouts": [],
             "weights": {},
         }
 

@@ -51,7 +51,7 @@ def plan_weights(settings: Settings, facts: Facts, user: str) -> Plan:
     whole = host_plan.plan(
         settings, {**facts, "busy": [], "claims": {}, "instances": instances, "system": system}, user
     )
-    plan: Plan = {**whole, "orders": [], "warnings": []}
+    plan: Plan = {**whole, "orders": [], "rollouts": [], "warnings": []}
     return plan if plan["fetches"] else {**plan, "pulls": [], "builds": []}
 
 

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
 
     from ...module_utils._contract.orders import FetchOrder, Order, ShellOrder
     from ...module_utils._contract.records import InstancePlan, LayerName, Location, Role
+    from ...module_utils._contract.rollouts import RolloutOrder
 
     # What a plan is for: a whole deploy, one role alone, or one of three playbooks.
     Scope = Literal["services", "driver", "weights", "containers", "environments", "batch", "tune", "shell"]
@@ -54,6 +55,7 @@ if TYPE_CHECKING:
         fetches: list[FetchOrder]
         services: Sequence[ServicePlan | EnginePlan]
         orders: list[Order]
+        rollouts: list[RolloutOrder]  # each carries out some of the orders
         weights: dict[str, str]  # each service's model folder
         shell: NotRequired[ShellOrder]
 

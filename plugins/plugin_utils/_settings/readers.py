@@ -11,13 +11,14 @@ from ...module_utils._contract.errors import AscendError
 from ...module_utils._npu.selection import parse_indexes
 from .._catalog.catalog import table
 from . import docker_args, pasted, values
-from .shell import expansion, unknown
+from .clients import read_clients
+from .keys import read_keys
+from .shell import expansion
 
 if TYPE_CHECKING:
     from ...module_utils._contract.json_types import Json, JsonObject
     from .types import Args, Prompt, Targets
 
-MIN_KEY_LENGTH = 8
 _INI_COMMENT = re.compile(r"(?<=\S)[ \t]+[#;]([ \t].*)?$")  # under [group:vars], Ansible leaves it in the value
 _TAKEN_AS_THEY_ARE = (
     "args",
@@ -91,26 +92,6 @@ def _version(name: str, value: Json) -> str:
     value = _not_a_number(name, value)
     advice = "Write a release, such as 0.23.0 or 0.22.1rc1; any other tag goes in vllm_image."
     return values.matching(name, value.lower(), r"v?\d+\.\d+\.\d+(rc\d+)?(\.post\d+)?", advice).lstrip("v")
-
-
-def asks_for_removal(value: Json) -> bool:
-    """Return whether a key's variable has the word that removes the key. No unset variable gives that word."""
-    return isinstance(value, str) and value.strip().lower() == "remove"
-
-
-def _keys(name: str, value: Json) -> list[str]:
-    """Read API keys. No message may show them."""
-    if asks_for_removal(value):
-        return []
-    keys = values.items(name, value) if not isinstance(value, str) or value.startswith(('["', "['")) else [value]
-    for key in keys:
-        if not isinstance(key, str):
-            raise AscendError(f"{name} was read as a number, which can change it. Put it in quotes.", "bad_input")
-        unknown.require_real_key(name, key.strip())
-        if not re.fullmatch(rf"[!-~]{{{MIN_KEY_LENGTH},}}", key.strip()):
-            advice = f"{MIN_KEY_LENGTH} or more ASCII characters and no space. `openssl rand -hex 24` makes one."
-            raise AscendError(f"{name} must have {advice}", "bad_input")
-    return [key.strip() for key in keys]
 
 
 def _environment(name: str, value: Json) -> dict[str, str | None]:
@@ -248,6 +229,7 @@ _CHOICES = {
     "image_os": ("auto", "ubuntu", "openeuler"),
     "mode": ("auto", "graph", "eager"),
     "goal": ("fit", "throughput", "latency"),
+    "update": ("in_place", "side_by_side"),
     "on_busy": ("fail", "select", "wait", "kill"),
     "verify_kind": ("auto", "chat", "thinking", "completion", "embedding", "rerank", "none"),
 }
@@ -278,7 +260,7 @@ _READERS: dict[str, Callable[[str, Json], Json]] = {
     "verify_prompts": _prompts,
     "verify_url": _url,
     "hub_url": lambda name, value: _url(name, value, "https"),
-    "hub_token": lambda name, value: _keys(name, [value])[0],
+    "hub_token": lambda name, value: read_keys(name, [value])[0],
     "model_revision": lambda name, value: values.matching(
         name, _not_a_number(name, value), r"\w[\w./-]*", "Write a branch, tag or commit."
     ),
@@ -305,7 +287,9 @@ _READERS: dict[str, Callable[[str, Json], Json]] = {
     "bundle_python": _python_version,
     "tune_targets": _targets,
     "batch_options": _mapping,
-    **dict.fromkeys(("api_key", "gateway_api_key"), _keys),
+    "api_key": read_keys,
+    "gateway_api_key": read_clients,
+    "replicas": lambda name, value: values.integer(name, value, 1, 64),
     "model_paths": lambda name, value: [values.text(name, each) for each in values.items(name, value, ",")],
     "kill_pids": lambda name, value: [values.integer(name, each, 2) for each in values.items(name, value, r"[,\s]")],
     "logs_follow": _follow,

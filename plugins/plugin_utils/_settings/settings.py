@@ -12,7 +12,9 @@ from ...module_utils._contract.errors import AscendError
 from ...module_utils._system.text import is_secret, listing
 from .._catalog import catalog
 from . import docker_args, readers, serve_args, values
+from .clients import GatewayClient
 from .docker_args import DockerArgs, Mount
+from .keys import asks_for_removal
 from .pasted import Pasted
 
 if TYPE_CHECKING:
@@ -53,6 +55,8 @@ class ServiceSettings:
     context: int | None
     concurrency: int
     goal: str
+    replicas: int
+    update: str
     runtime: str
     container_name: str | None
     python_env: str | None
@@ -101,6 +105,16 @@ class ServiceSettings:
         return [
             each for each in (*self.api_key, *self.secret_env.values(), self.hub_token, self.registry_login) if each
         ]
+
+    @property
+    def is_side_by_side(self) -> bool:
+        return self.update == "side_by_side"
+
+    def as_one_engine(self, name: str, on_busy: str) -> ServiceSettings:
+        """Return one replica under another name, that only its own host can reach."""
+        devices = self.devices and self.devices[: max(1, len(self.devices) // self.replicas)]
+        alone = dataclasses.replace(self, replicas=1, update="in_place", devices=devices)
+        return dataclasses.replace(alone, name=name, state="started", listen="127.0.0.1", port=None, on_busy=on_busy)
 
     @property
     def makes_environment(self) -> bool:
@@ -157,7 +171,7 @@ class Settings:
     gateway_state: str
     gateway_listen: str
     gateway_port: int | None
-    gateway_api_key: list[str] = field(repr=False)
+    gateway_api_key: list[GatewayClient] = field(repr=False)
     gateway_certificate: str | None
     gateway_certificate_key: str | None
     gateway_body_limit: int
@@ -208,7 +222,7 @@ def read_settings(variables: Mapping[str, Json]) -> Settings:
     if "name" in flat:
         services = [service for service in services if service.name == _value("name", flat)]
     settings = Settings(services, names, **{key: _value(key, flat) for key in _HOST_KEYS})
-    settings.removes_gateway_key = readers.asks_for_removal(flat.get("gateway_api_key"))
+    settings.removes_gateway_key = asks_for_removal(flat.get("gateway_api_key"))
     if "home" in flat and settings.supervisor == "systemd":
         raise AscendError("vllm_home is for services without root. Set vllm_supervisor too.", "bad_input")
     return settings
@@ -299,7 +313,7 @@ def _service(given: Mapping[str, Json]) -> ServiceSettings:
     public_env = {name: value for name, value in env.items() if name not in secret_env}
     return ServiceSettings(
         **{**fields, "args": args, "env": public_env, "secret_env": secret_env},
-        removes_key=readers.asks_for_removal(given.get("api_key")),
+        removes_key=asks_for_removal(given.get("api_key")),
         overridden=overridden,
         pasted_reasons=pasted.reasons,
     )

@@ -9,7 +9,7 @@ argument_specs:
         C(vllm_verify), each under its name as a tag.
       - Leaves the results of the modules in C(vllm_npu_info), C(vllm_model_info) and C(vllm_card_info).
       - Leaves C(vllm_result), which maps each service's name to its C(url), C(served_name), C(served_names), C(devices),
-        C(answer) and, on a cluster's worker, C(head).
+        C(answer), C(instances) and, on a cluster's worker, C(head). Each instance has its C(id), C(url) and C(devices).
     options:
       vllm_model:
         type: raw
@@ -68,7 +68,8 @@ argument_specs:
         description: The address to listen on. V(0.0.0.0) opens the service to the network.
       vllm_port:
         type: raw
-        description: The API's port. By default 8000 or the next free one, which is then kept.
+        description: The API's port. By default 8000 or the next free one, which is then kept. Further replicas take
+          the ports after it.
       vllm_api_key:
         type: raw
         default: []
@@ -92,6 +93,16 @@ argument_specs:
         default: fit
         description: V(fit) takes the fewest cards. V(throughput) and V(latency) use the cards in O(vllm_devices), else the
           free ones, as far as more of them help, and add speed settings.
+      vllm_replicas:
+        type: raw
+        default: 1
+        description: How many instances of the service each host runs, each with cards and a port of its own. They are
+          updated one at a time.
+      vllm_update:
+        type: raw
+        default: in_place
+        description: V(in_place) restarts an instance on its cards. V(side_by_side) proves the new release on spare
+          cards while the old one serves, and needs a gateway.
       vllm_on_busy:
         type: raw
         default: fail
@@ -338,8 +349,11 @@ argument_specs:
         type: raw
         default: []
         no_log: true
-        description: The key, or keys, of the gateway's clients. Without one, the replicas judge each client's key.
-          Only the word V(remove) takes the last key away.
+        description:
+          - The key, or keys, of the gateway's clients. Without one, the replicas judge each client's key.
+          - Or a mapping from each client's name to its key, or to C(key), C(models), C(requests_per_minute) and
+            C(concurrency).
+          - Only the word V(remove) takes the last key away.
       vllm_gateway_certificate:
         type: raw
         description: The TLS certificate with its chain, as a PEM file on the gateway's host.

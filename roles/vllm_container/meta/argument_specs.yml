@@ -28,6 +28,8 @@ argument_specs:
       vllm_context: {type: raw, description: As in the role C(npuops.ascend.vllm).}
       vllm_concurrency: {type: raw, description: As in the role C(npuops.ascend.vllm).}
       vllm_goal: {type: raw, description: As in the role C(npuops.ascend.vllm).}
+      vllm_replicas: {type: raw, description: As in the role C(npuops.ascend.vllm).}
+      vllm_update: {type: raw, description: As in the role C(npuops.ascend.vllm).}
       vllm_on_busy: {type: raw, description: As in the role C(npuops.ascend.vllm).}
       vllm_busy_timeout: {type: raw, description: As in the role C(npuops.ascend.vllm).}
       vllm_kill_pids: {type: raw, description: As in the role C(npuops.ascend.vllm).}

@@ -2,6 +2,7 @@
 - name: Check the settings and the replicas, and look for nginx
   npuops.ascend._gateway:
     only_check: true
+    follows: "{{ __vllm_follows | default(omit) }}"
   become: true
   register: __vllm_gateway
 
@@ -11,4 +12,5 @@
 
 - name: Configure the gateway, and ask each model through it
   npuops.ascend._gateway:
+    follows: "{{ __vllm_follows | default(omit) }}"
   become: true

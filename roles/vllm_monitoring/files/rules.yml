@@ -4,7 +4,7 @@ groups:
   - name: npuops.ascend
     rules:
       - alert: VllmDown
-        expr: up{job="vllm"} == 0 unless on (host, service) npuops_service_phase{phase=~"stopped|starting"}
+        expr: up{job="vllm"} == 0 unless on (host, service, instance_id) npuops_service_phase{phase=~"stopped|starting"}
         for: 2m
         labels: {severity: critical}
         annotations:

@@ -10,6 +10,12 @@
         tasks_from: read_and_plan
       when: __vllm_alone | default(true)
 
+    - name: Prepare the gateway for new ports, names or keys
+      ansible.builtin.include_role:
+        name: npuops.ascend._common
+        tasks_from: prepare_gateway
+      when: __vllm_planned.prepares_gateway
+
     - name: Switch the nodes of a cluster together
       ansible.builtin.include_tasks: cluster.yml
       when: __vllm_planned.clustered

@@ -20,7 +20,11 @@ class Task:
         self.check_mode, self.diff_mode = controller.check_mode, True
         self._controller, self._machine = controller, machine
         names = [each.name for each in machine.peers]
-        of_the_play = {"groups": {"all": names}, "ansible_play_batch": names, "ansible_play_hosts_all": names}
+        of_the_play = {
+            "groups": {"all": names, **controller.groups},
+            "ansible_play_batch": names,
+            "ansible_play_hosts_all": names,
+        }
         self._variables = {**of_the_play, "ansible_host": machine.address, **machine.variables, **variables}
 
     def variable_names(self):
@@ -55,6 +59,7 @@ class Controller:
         self._patch = patch
         self.machines, self.current, self.variables = machines, machines[0], variables
         self.output, self.calls, self.canned = [], [], {}
+        self.groups = {}
         self.check_mode, self.answer, self.lost_calls = False, None, 0
 
     @property
@@ -108,13 +113,14 @@ class Controller:
 
     def send(self, **variables):
         """Begin a deploy, and go away."""
-        (order,) = self.plan(**variables)["plan"]["orders"]
-        secrets = encode_json({"default": {"keys": [], "secret_env": {}}})
+        plan = self.plan(**variables)["plan"]
+        request = {"orders": [] if plan["rollouts"] else plan["orders"], "rollouts": plan["rollouts"]}
+        secrets = encode_json({"default": {"keys": self.variables.get("api_key", []), "secret_env": {}}})
         place = {"supervisor": "systemd", "home": ""}
         self.module(
             "_host",
             step="operate",
-            request={"orders": [order]},
+            request=request,
             secrets=secrets,
             archive=encode(archive.supervisor()),
             place=place,

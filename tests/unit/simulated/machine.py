@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import os
 import shutil
 
 from ansible_collections.npuops.ascend.plugins.module_utils._contract.errors import AscendError
@@ -41,6 +42,12 @@ class Machine:
     def phase(self):
         return self.instance.status().get("phase")
 
+    @property
+    def open_engines(self):
+        """Those that a client's request would reach."""
+        files = {each: self.store.instance(each.record["name"]).path("draining") for each in self.running}
+        return [each for each in self.running if each.is_ready and not os.path.exists(files[each])]
+
     def unit(self, instance_id="default"):
         if instance_id not in self._units:
             self._units[instance_id] = SimulatedUnit(self, self.store.instance(instance_id))
@@ -61,7 +68,9 @@ class Machine:
         return {}
 
     def start_engine(self, record, mode, environment):
-        engine = SimulatedEngine(self.clock, record, mode, self.fault or record["plan"]["env"].get("FAULT"))
+        env = record["plan"]["env"]
+        fault = env.get("FAULT") if env.get("FAULT_IN", record["name"]) == record["name"] else None
+        engine = SimulatedEngine(self.clock, record, mode, self.fault or fault)
         secrets = self.store.instance(record["name"]).secret_files
         engine.secret_env = read_text(secrets.path(environment["NPUOPS_SECRET_ENV"]))
         self.engines.append(engine)

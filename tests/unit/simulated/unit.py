@@ -2,6 +2,7 @@
 
 import functools
 
+from ansible_collections.npuops.ascend.plugins.module_utils._operations.rollout.runner import Runner
 from ansible_collections.npuops.ascend.plugins.module_utils._store.units import RETIRED, Unit
 from ansible_collections.npuops.ascend.plugins.module_utils._supervisor import housekeeping
 from ansible_collections.npuops.ascend.plugins.module_utils._supervisor.cluster.heartbeat import Heartbeat
@@ -103,10 +104,18 @@ class SimulatedUnit(Unit):
             tidy=functools.partial(housekeeping.tidy, instance),
         )
         try:
-            exit_status = Supervisor(instance, uses).run()
+            rollout = instance.rollout()
+            exit_status = self._roll_out(rollout) if rollout else Supervisor(instance, uses).run()
         except OSError:  # of a full disk; systemd starts it again
             exit_status = 1
         self._ended(exit_status)
+
+    def _roll_out(self, rollout):
+        self._signals.are_handled = True
+        try:
+            return Runner(self._instance, rollout).run()
+        except Stop:
+            return 143
 
     def _ended(self, exit_status):
         self._clock.kill(self._signals)

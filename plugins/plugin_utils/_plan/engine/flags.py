@@ -93,7 +93,7 @@ class Flags:
         """Work out the layers below the topology."""
         model, layout = self.placement.layout.model, self.placement.layout
         placed = {
-            "served-model-name": self.settings.served_names,
+            "served-model-name": self.settings.served_names + self.settings.former_names,
             "host": host,
             "port": port,
             "tensor-parallel-size": layout.tp,

@@ -15,7 +15,7 @@ from . import archive
 from .release import PlannedRelease
 
 if TYPE_CHECKING:
-    from ....module_utils._contract.facts import Facts, InstanceFacts
+    from ....module_utils._contract.facts import Facts, HostFacts, InstanceFacts
     from ....module_utils._contract.orders import Order
     from ....module_utils._contract.records import Record
 
@@ -23,21 +23,26 @@ _STOP_MARGIN = 3600  # so that systemd never ends a supervisor that is still wit
 _BASIS = {"image": "the image has changed", "driver": "the driver has changed", "weights": "the weights have changed"}
 
 
+def unit_for(instance_id: str, record: Record, host: HostFacts) -> str:
+    instance, limits = Store.of(host["store"]).instance(instance_id), record["limits"]
+    return render(
+        "vllm_service",
+        "control.sh" if instance.store.supervisor == "scripts" else "vllm.service",
+        instance=instance,
+        command=[host["system"]["python"], *instance.supervisor_arguments()],
+        needs_docker=record["runtime"]["kind"] != "python",
+        mark=OWNERSHIP_MARK,
+        retired=RETIRED,
+        stop_seconds=limits.get("drain_timeout", 0) + limits["stop_timeout"] + _STOP_MARGIN,
+    )
+
+
 def order_for(planned: PlannedRelease, settings: InstanceSettings, facts: Facts, user: str) -> Order:
     """Return what the host is to do: `deploy` restarts the engine, `refresh` does not, and `keep` changes nothing."""
     state = facts["instances"][settings.id]
     proven = state["proven"]
     instance = Store.of(facts["store"]).instance(settings.id)
-    unit = render(
-        "vllm_service",
-        "control.sh" if instance.store.supervisor == "scripts" else "vllm.service",
-        instance=instance,
-        command=[facts["system"]["python"], *instance.supervisor_arguments()],
-        needs_docker=settings.runtime != "python",
-        mark=OWNERSHIP_MARK,
-        retired=RETIRED,
-        stop_seconds=settings.drain_timeout + settings.stop_timeout + _STOP_MARGIN,
-    )
+    unit = unit_for(settings.id, planned.record, facts)
     record: Record = {**planned.record, "owner": _owner(planned, settings, proven, user), "deployed_by": user}
     secrets = state.get("changed_secrets", [])
     restart = _why_restart(planned, state, secrets)
@@ -66,6 +71,7 @@ def order_for(planned: PlannedRelease, settings: InstanceSettings, facts: Facts,
     ]
     return {
         "id": settings.id,
+        "service": settings.name,
         "operation": "deploy" if restart else "refresh" if refresh else "keep",
         "why": restart,
         "settling": state["status"].get("phase") == "starting",

@@ -212,6 +212,7 @@ class ReleaseBuilder:
             },
         }
         record = {**record, "speed": speed} if speed else record
+        record = {**record, "former_names": settings.former_names} if settings.former_names else record
         return {**record, "cluster": settings.node} if settings.node else record
 
 

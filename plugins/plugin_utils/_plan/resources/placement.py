@@ -48,6 +48,8 @@ class Placer:
         layouts = self.sizer.layouts(models, len(named) if named and not visible else None, self.notes)
         if visible:
             layouts = self._widened(layouts, len(named) if named else visible)
+        if settings.like:
+            layouts = [each for each in layouts if each.count == len(settings.like["plan"]["devices"])] or layouts
         self._require_length_allowed(models[0])
         own = self.cards.own
         if keep and own and set(own) <= set(self.cards.free) and (not named or settings.on_busy == "select"):

@@ -4,23 +4,42 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from ....module_utils._store import names
 from ..._settings.settings import ServiceSettings
 from ..instance import InstanceSettings
-from . import cluster
+from . import cluster, replicas
 
 if TYPE_CHECKING:
     from ....module_utils._contract.facts import Facts, InstanceFacts
 
 
 def ids_of(service: ServiceSettings) -> list[str]:
-    """Return the ids that its instances have, which are needed before the host has been read."""
-    return [InstanceSettings.alone(service).id]
+    """Return the ids that its instances may have, which are needed before the host has been read."""
+    return replicas.ids_of(service)
 
 
 def instances_of(service: ServiceSettings, facts: Facts) -> list[InstanceSettings]:
-    return [cluster.join(service, facts["host"], facts["nodes"]) if facts["nodes"] else InstanceSettings.alone(service)]
+    if facts["nodes"]:
+        return [cluster.join(service, facts["host"], facts["nodes"])]
+    return replicas.instances_of(service, facts["instances"])
+
+
+def all_ids(name: str, instances: dict[str, InstanceFacts]) -> list[str]:
+    """Return all that the host has of a service: also retired instances, and the unit of its rollouts."""
+    records = {key: state["proven"] or state["previous"] for key, state in instances.items()}
+    return names.in_order(
+        [
+            key
+            for key, each in records.items()
+            if (each["service"] == name if each else names.could_belong_to(key, name))
+        ]
+    )
+
+
+def proven_ids(name: str, instances: dict[str, InstanceFacts]) -> list[str]:
+    return [key for key in all_ids(name, instances) if instances[key]["proven"] or instances[key]["damaged"]]
 
 
 def deployed_ids(name: str, instances: dict[str, InstanceFacts]) -> list[str]:
-    """Return the instances that the host has of a service. One without a record is matched by its id."""
-    return [key for key, state in instances.items() if (state["proven"]["service"] if state["proven"] else key) == name]
+    """Return the instances that have a release, or else the service's name, for the message that it has none."""
+    return proven_ids(name, instances) or [name]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from ....module_utils._store.names import in_order
 from ....module_utils._store.records import is_worker
 from ....module_utils._system.http import url_for
 from ..._output import views
@@ -23,20 +24,16 @@ def whole_inventory(workflow: Workflow) -> Settings:
     return read_settings({**variables, "vllm_name": None} if variables.get("vllm_services") else variables)
 
 
-def with_api(workflow: Workflow) -> dict[str, Record]:
-    """Return the records of the inventory's instances that have an API on this host, running or not.
+def with_api(host: HostFacts) -> dict[str, Record]:
+    """Return the records of the host's instances that have an API, running or not.
 
     `guarded` tells whether each has a key now, which after a rollback may differ from what its record says.
     """
-    settings = whole_inventory(workflow)
-    states = reading.read_host(workflow, settings, with_engines=False)["instances"]
-    found = {
-        key: states[key]["proven"] for each in settings.services for key in topology.deployed_ids(each.name, states)
-    }
+    states = host["instances"]
     return {
         key: {**record, "guarded": states[key]["guarded"]}
-        for key, record in found.items()
-        if record and not is_worker(record)
+        for key in in_order(list(states))
+        if (record := states[key]["proven"]) and not is_worker(record)
     }
 
 

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from ....module_utils._npu.occupancy import describe_process
+from ....module_utils._store.names import rollout_id
 from ..._plan.render import archive
+from ..._plan.render.rollouts import members_of
 from ..._settings.settings import Settings
 from .following import follow
 from .workflow import Result, Workflow, encode, encode_json
@@ -13,26 +16,31 @@ from .workflow import Result, Workflow, encode, encode_json
 if TYPE_CHECKING:
     from ....module_utils._contract.npus import Holder
     from ....module_utils._contract.orders import Order, Ticket
+    from ....module_utils._contract.rollouts import RolloutOrder
 
 
 class Operator(Workflow):
     """A workflow that changes instances."""
 
-    def operate(self, orders: list[Order], settings: Settings | None = None) -> list[Ticket]:
-        return follow(self, self.send(orders, settings))
+    def operate(
+        self, orders: list[Order], settings: Settings | None = None, rollouts: Sequence[RolloutOrder] = ()
+    ) -> list[Ticket]:
+        return follow(self, self.send(orders, settings, rollouts))
 
-    def send(self, orders: list[Order], settings: Settings | None) -> list[Ticket]:
+    def send(
+        self, orders: list[Order], settings: Settings | None, rollouts: Sequence[RolloutOrder] = ()
+    ) -> list[Ticket]:
         """Return the tickets of the orders, without waiting. Orders with a release need `settings` for the secrets."""
-        if not orders:
+        if not orders and not rollouts:
             return []
-        extras = {}
+        extras = {"archive": encode(archive.supervisor())} if settings or rollouts else {}
         if settings:
             secrets = {
                 each.name: {"keys": each.api_key, "removes_keys": each.removes_key, "secret_env": each.secret_env}
                 for each in settings.services
             }
-            extras = {"secrets": encode_json(secrets), "archive": encode(archive.supervisor())}
-        request = {"orders": [{**order, "diff": []} for order in orders]}
+            extras["secrets"] = encode_json(secrets)
+        request = {"orders": [{**order, "diff": []} for order in orders], "rollouts": list(rollouts)}
         return self.call("_host", step="operate", request=request, **extras)["tickets"]
 
     def remove(self, ids: list[str]) -> list[Ticket]:
@@ -44,19 +52,24 @@ class Operator(Workflow):
         result: Result = {"changed": any(ticket.get("changed") for ticket in tickets)}
         failed = [ticket for ticket in tickets if "failure" in ticket]
         if failed:
-            message = "\n\n".join(f"service {ticket['id']}: {ticket['failure']}" for ticket in failed)
+            message = "\n\n".join(
+                f"service {ticket['id'].removesuffix(rollout_id(''))}: {ticket['failure']}" for ticket in failed
+            )
             result.update(self.failure(message, failed[0].get("cause", "failed")))
         return result
 
-    def carry_out(self, orders: list[Order], settings: Settings) -> list[Ticket]:
+    def carry_out(self, orders: list[Order], settings: Settings, rollouts: Sequence[RolloutOrder] = ()) -> list[Ticket]:
         self.confirm_kills([process for order in orders for process in order.get("kill", [])], settings)
-        tickets = self.remove([order["id"] for order in orders if order["operation"] == "remove"])
-        due = [order for order in orders if order["operation"] in ("deploy", "refresh", "stop")]
-        for order in due:
-            if order["operation"] == "deploy" and order["base"]:
-                self.say(f"{self.host}: {order['id']}: restarting, because {order['why']}")
+        for order in orders:
+            if order["operation"] == "deploy" and (order["base"] or "replaces" in order):
+                verb = f"starting beside {order['replaces']}" if "replaces" in order else "restarting"
+                self.say(f"{self.host}: {order['id']}: {verb}, because {order['why']}")
+        joined = [each for rollout in rollouts for each in members_of(rollout)]
+        single = [order for order in orders if order["id"] not in joined]
+        tickets = self.remove([order["id"] for order in single if order["operation"] == "remove"])
+        due = [order for order in single if order["operation"] in ("deploy", "refresh", "stop")]
         settling = [order["id"] for order in orders if order.get("settling") and order["operation"] != "deploy"]
-        tickets += self.operate(due, settings)
+        tickets += self.operate(due, settings, rollouts)
         return tickets + follow(self, [{"id": each, "awaits": "ready"} for each in settling])
 
     def confirm_kills(self, to_kill: list[Holder], settings: Settings) -> None:

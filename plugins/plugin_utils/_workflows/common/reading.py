@@ -35,7 +35,7 @@ def read_host(
     digests = {key: state.pop("secret_digests") for key, state in facts["instances"].items()}
     for service in settings.services:
         texts = secret_file_texts(service.api_key, service.secret_env)
-        for key in topology.ids_of(service):
+        for key in topology.all_ids(service.name, facts["instances"]):
             # Without root the host's secrets cannot be read, and count as unchanged.
             facts["instances"][key]["changed_secrets"] = [
                 name

@@ -11,6 +11,8 @@ from ..common.workflow import Result
 from .planning import Planner
 
 if TYPE_CHECKING:
+    from ....module_utils._contract.orders import Order
+    from ....module_utils._contract.rollouts import RolloutOrder
     from ..._plan.types import Plan
 
 _MOST_PLANS = 4
@@ -31,16 +33,19 @@ class Apply(Operator):
         if plan["fetches"]:
             advice = "Run the role model_weights first, or a deploy that has its tag."
             raise AscendError(f"{plan['fetches'][0]['origin']['repository']} is not on the host. {advice}", "no_model")
-        tickets = self.carry_out(plan["orders"], settings)
+        tickets = self.carry_out(plan["orders"], settings, plan["rollouts"])
         # Another controller got to the same cards or port first. With vllm_confirm, only the first plan was approved.
         for _attempt in range(0 if settings.confirm else _MOST_PLANS - 1):
             stale = [ticket for ticket in tickets if ticket.get("cause") == "stale"]
             if not stale:
                 break
             self.say(f"{self.host}: the host has changed since the plan, which is made again. {stale[0]['failure']}")
+            earlier: list[Order | RolloutOrder] = [*plan["orders"], *plan["rollouts"]]
             plan, _facts = planner.plan(planner.read(), may_wait=True)
             if plan["blockers"] or lacks_something(plan):
                 break
-            again = [order for order in plan["orders"] if order["id"] in [ticket["id"] for ticket in stale]]
-            tickets = [ticket for ticket in tickets if ticket not in stale] + self.carry_out(again, settings)
+            due = {each["service"] for each in earlier if each["id"] in [ticket["id"] for ticket in stale]}
+            orders = [each for each in plan["orders"] if each["service"] in due]
+            rollouts = [each for each in plan["rollouts"] if each["service"] in due]
+            tickets = [ticket for ticket in tickets if ticket not in stale] + self.carry_out(orders, settings, rollouts)
         return {**self.outcome(tickets), "diff": diffs}

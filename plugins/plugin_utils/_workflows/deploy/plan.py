@@ -31,6 +31,11 @@ class PlanHost(Workflow):
     ) -> Result:
         planner, changes_nothing = Planner(self, scope), only_show or self.check_mode
         plan, facts = planner.plan(reading.join(self.host, host, npus, models, cards), may_wait=not changes_nothing)
+        started = [each for each in planner.settings.services if each.state == "started" and scope == "services"]
+        for service in (each for each in started if each.is_side_by_side):
+            notes = gateway_notice.review_side_by_side(self, service, plan["orders"], facts)
+            plan["blockers"] += notes.blockers
+            plan["warnings"] += notes.warnings
         if self.settings.plan_dir and planner.plans_instances:
             self._save(plan, self.settings.plan_dir)
         changing = [order for order in plan["orders"] if order["operation"] != "keep"]
@@ -52,8 +57,12 @@ class PlanHost(Workflow):
                 each["id"] for each in changing if gateway_notice.changes_route(each, facts["instances"][each["id"]])
             ]
             gateway_notice.warn(self, facts, moved)
+        may_prepare = self.task.variable("__vllm_gateways") or any("replaces" in order for order in changing)
+        prepares = may_prepare and gateway_notice.gateways(self) and not self.check_mode
         return {
             "plan": plan,
+            "prepares_gateway": bool(prepares)
+            and any(gateway_notice.needs_preparing(each, changing, facts) for each in started),
             "lacks_something": lacks_something(plan),
             "changes": bool(changing) or any(order.get("settling") for order in plan["orders"]),
             "clustered": bool(facts["nodes"]) and any(each.state == "started" for each in planner.settings.services),

@@ -9,7 +9,7 @@ import socket
 from typing import TYPE_CHECKING
 
 from ....module_utils._contract.errors import AscendError
-from ....module_utils._system.text import counted
+from ....module_utils._system.text import listing
 from ..._plan import host_plan, partial_plans
 from ..._plan.topology import topology
 from ..._settings.settings import Settings
@@ -56,9 +56,12 @@ def _for_tuning(settings: Settings) -> Settings:
     if settings.cluster or len(settings.services) != 1:
         raise AscendError("Tuning is for one service on one host. Set vllm_name, or unset vllm_cluster.", "bad_input")
     (service,) = settings.services
+    if settings.take_over and (service.replicas > 1 or service.is_side_by_side):
+        advice = "Lower vllm_replicas or stop the service, and tune on the free cards."
+        raise AscendError(f"vllm_take_over is for a service of one instance. {advice}", "bad_input")
     name = service.name if settings.take_over else f"{service.name[:43]}-tune"
     on_busy = "wait" if service.on_busy == "wait" else "fail"  # a search never kills
-    own = dataclasses.replace(service, name=name, state="started", listen="127.0.0.1", port=None, on_busy=on_busy)
+    own = service.as_one_engine(name, on_busy)
     return dataclasses.replace(settings, services=[own])
 
 
@@ -131,13 +134,13 @@ class Planner:
 
     def _wait_for_other_deploys(self, facts: Facts) -> bool:
         """Wait for other deploys of these instances. Return True if there was one."""
-        ids = [each for service in self.settings.services for each in topology.ids_of(service)]
+        ids = [
+            each for service in self.settings.services for each in topology.all_ids(service.name, facts["instances"])
+        ]
         changing = [each for each in ids if facts["instances"][each]["on_trial"]]
         if changing:
             workflow = self._workflow
-            workflow.say(
-                f"{workflow.host}: waiting for an earlier deploy of {counted(len(changing), 'service')} to end."
-            )
+            workflow.say(f"{workflow.host}: waiting for an earlier deploy of {listing(changing)} to end.")
             follow(workflow, [{"id": each, "awaits": "settled"} for each in changing])
         return bool(changing)
 

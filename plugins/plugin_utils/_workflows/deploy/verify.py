@@ -27,30 +27,32 @@ class Verify(Workflow):
         if plan:
             orders = [order for order in plan["orders"] if "record" in order]
             if self.check_mode:  # what is yet to change cannot be asked
-                planned = {order["record"]["service"]: _as_planned(order["record"]) for order in reversed(orders)}
-                orders = [order for order in orders if order["operation"] == "keep" and not order["settling"]]
+                planned = _by_service([_as_planned(order["record"]) for order in orders])
+                unsettled = {each["service"] for each in orders if each["operation"] != "keep" or each["settling"]}
+                orders = [order for order in orders if order["service"] not in unsettled]
             targets = [{"id": order["id"], "checks": order["record"]["checks"]} for order in orders]
         elif as_deployed:
-            targets = [{"id": name} for name in names_to_operate_on(self.variables)]
+            targets = [{"id": name, "is_service": True} for name in names_to_operate_on(self.variables)]
         else:
             running = [service for service in services if service.state == "started" or service.verify_url]
-            targets = [_target_for(service, each) for service in running for each in topology.ids_of(service)]
+            targets = [_target_for(service) for service in running]
         keys = {
             each: service.api_key[0] for service in services if service.api_key for each in topology.ids_of(service)
         }
         proofs = self.probe(targets, keys)
-        advice = {order["id"]: order.get("advice") for order in plan["orders"]} if plan else {}
-        passed = [self._sum_up(proof, advice.get(proof["id"])) for proof in proofs if "failure" not in proof]
+        advice = {order["service"]: order.get("advice") for order in plan["orders"]} if plan else {}
+        passed = [self._as_reached(proof) for proof in proofs if "failure" not in proof]
+        for name, own in _grouped(passed).items():
+            self.say(views.summary(self.host, own, advice.get(name)))
         # An earlier use of a role in this run keeps its services.
         asked = [service.name for service in services]
         earlier = {name: each for name, each in (self.task.variable("vllm_result") or {}).items() if name not in asked}
-        proven = {proof.get("service", proof["id"]): _public(proof) for proof in passed}
-        result: Result = {"services": {**earlier, **planned, **proven}}
+        result: Result = {"services": {**earlier, **planned, **_by_service(passed)}}
         failures = [f"{proof['url']} ({proof['id']}): {proof['failure']}" for proof in proofs if "failure" in proof]
         return {**result, **self.failure("\n".join(failures), "unproven")} if failures else result
 
-    def _sum_up(self, proof: Proof, advice: str | None) -> Proof:
-        """Print the proof, and return it with the URL at which clients reach the service."""
+    def _as_reached(self, proof: Proof) -> Proof:
+        """Print the proof's warnings, and return it with the URL at which clients reach the service."""
         is_local = "listen" in proof and ipaddress.ip_address(proof["listen"]).is_loopback
         if "listen" in proof and not is_local:
             address = views.reached_at(proof["listen"], self.address())
@@ -61,7 +63,6 @@ class Verify(Workflow):
                 self.warn(answer["warning"])
         if proof.get("eager_because"):
             self.warn(f"The service {proof['id']} runs in eager mode, which is slower, because graph mode failed.")
-        self.say(views.summary(self.host, proof, is_local, advice))
         return proof
 
     def _check_reachable(self, address: str, port: int) -> None:
@@ -74,11 +75,12 @@ class Verify(Workflow):
             )
 
 
-def _target_for(service: ServiceSettings, instance_id: str) -> Target:
+def _target_for(service: ServiceSettings) -> Target:
     kind = "chat" if service.verify_kind == "auto" else service.verify_kind
     built_in = questions.built_in(kind, {}, None)
     return {
-        "id": instance_id,
+        "id": service.name,
+        "is_service": True,
         "url": service.verify_url,
         "fallback_url": url_for(service.listen, service.port or FIRST_PORT),
         "served_names": service.served_name or [],
@@ -89,14 +91,27 @@ def _target_for(service: ServiceSettings, instance_id: str) -> Target:
     }
 
 
-def _as_planned(record: Record) -> Result:
+def _as_planned(record: Record) -> Proof:
     plan, names = record["plan"], record["served_names"]
-    return _public(
-        {"url": plan["url"], "devices": plan["devices"], "served_name": names[0], "served_names": names, "answers": []}
-    )
+    proof: Proof = {"id": record["name"], "service": record["service"], "url": plan["url"], "devices": plan["devices"]}
+    return {**proof, "served_name": names[0], "served_names": names, "answers": []}
 
 
-def _public(proof: Proof) -> Result:
-    answer = proof["answers"][0]["answer"] if proof["answers"] else None
-    public = {key: proof.get(key) for key in ("url", "served_name", "devices", "head")}
-    return {**public, "served_names": proof.get("served_names", [proof["served_name"]]), "answer": answer}
+def _grouped(proofs: list[Proof]) -> dict[str, list[Proof]]:
+    groups: dict[str, list[Proof]] = {}
+    for proof in proofs:
+        groups.setdefault(proof.get("service", proof["id"]), []).append(proof)
+    return groups
+
+
+def _by_service(proofs: list[Proof]) -> dict[str, Result]:
+    """Return the entries of vllm_result. All keys but `instances` describe a service's first instance."""
+    return {
+        name: {
+            **{key: first.get(key) for key in ("url", "served_name", "devices", "head")},
+            "served_names": first.get("served_names", [first["served_name"]]),
+            "answer": first["answers"][0]["answer"] if first["answers"] else None,
+            "instances": [{key: each.get(key) for key in ("id", "url", "devices")} for each in (first, *others)],
+        }
+        for name, (first, *others) in _grouped(proofs).items()
+    }

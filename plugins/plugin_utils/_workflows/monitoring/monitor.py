@@ -13,7 +13,7 @@ from ....module_utils._system.files import list_directory, read_json
 from ..._output import reports, views
 from ..._plan.templates import role_file
 from ..._settings.settings import Settings
-from ..common import deployed
+from ..common import deployed, reading
 from ..common.workflow import Result, Workflow, encode_json
 from . import prometheus
 
@@ -29,14 +29,16 @@ class Monitor(Workflow):
         if settings.monitoring_state == "absent":
             removed = self.call("_daemon", name="exporter", order=encode_json({}))["changed"]
             return {"changed": self._enter(settings, []).changed or removed}
-        jobs = prometheus.jobs(settings, self.host, self.address(), deployed.with_api(self), self._keys_folder)
+        records = deployed.with_api(reading.read_host(self, settings, with_engines=False))
+        listed = {key: each for key, each in records.items() if each["service"] in settings.inventory_names}
+        jobs = prometheus.jobs(settings, self.host, self.address(), listed, self._keys_folder)
         found = self.call("_daemon", name="exporter", files=[settings.npu_smi] if settings.npu_smi else [])["found"]
         order = prometheus.order(settings, found)
         done = self.call("_daemon", name="exporter", order=encode_json(order))
         if done["faults"]:
             raise AscendError(f"{done['faults'][0]} See `journalctl -u npuops-exporter`.", "unproven")
         folder = self._enter(settings, jobs)
-        self.say(f"{self.host}: its cards and {len(jobs) - 1} of its services are in {folder.path('prometheus.yml')}")
+        self.say(f"{self.host}: its cards and {len(jobs) - 1} of its instances are in {folder.path('prometheus.yml')}")
         return {
             "changed": done["changed"] or folder.changed,
             "diff": views.daemon_diff(found, order) if self.task.diff_mode else [],

@@ -40,7 +40,7 @@ def order(settings: Settings, found: DaemonFacts) -> DaemonOrder:
 
 
 def jobs(settings: Settings, host: str, address: str, records: dict[str, Record], keys_folder: str) -> list[JsonObject]:
-    """Return a job for the cards and one for each service, since a key belongs to a job."""
+    """Return a job for the cards and one for each instance, since a key belongs to a job."""
 
     def job(name: str, listen: str, port: int, path: str, **labels: str) -> JsonObject:
         target = url_for(address if ipaddress.ip_address(listen).is_unspecified else listen, port).partition("://")[2]
@@ -57,9 +57,11 @@ def jobs(settings: Settings, host: str, address: str, records: dict[str, Record]
         place = (
             (*exporter, f"/services/{name}/metrics") if is_hidden else (record["listen"], record["port"], "/metrics")
         )
-        found.append(job(f"vllm-{name}", *place, job="vllm", service=name))
+        found.append(job(f"vllm-{name}", *place, job="vllm", service=record["service"], instance_id=name))
         if settings.service(record["service"]).api_key:
-            found[-1]["bearer_token_file"] = f"{keys_folder}/{name}"  # `authorization` needs Prometheus 2.26
+            found[-1]["bearer_token_file"] = (
+                f"{keys_folder}/{record['service']}"  # `authorization` needs Prometheus 2.26
+            )
         elif record["guarded"]:
             raise AscendError(f"The service {name} has a key, which Prometheus needs. Set vllm_api_key.", "bad_input")
     return found

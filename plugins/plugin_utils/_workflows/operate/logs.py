@@ -13,8 +13,9 @@ class ShowLogs(Workflow):
         deadline = self.clock.now() + settings.logs_follow
         call = self.call
         while True:
-            for name, log in call("_journal", cursors=cursors, lines=settings.logs_lines)["logs"].items():
-                cursors[name] = log["cursor"]
+            logs = call("_journal", cursors=cursors, services=call == self.call, lines=settings.logs_lines)["logs"]
+            cursors = {name: log["cursor"] for name, log in logs.items()}
+            for name, log in logs.items():
                 if log["lines"]:
                     self.say("\n".join(f"{self.host} {name} | {line}" for line in log["lines"]))
                 elif call == self.call:

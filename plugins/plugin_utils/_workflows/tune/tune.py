@@ -43,6 +43,7 @@ class Tune(Operator):
         self._planned: list[Candidate] = []
         self._read_host()
         first = self._host.order_for(self._search.baseline)["record"]
+        self._id = first["name"]
         asked = [first["basis"], first["plan"]["env"], self._service.args, self._service.goal, self._service.devices]
         key = digest([*asked, self._targets, settings.bench_args, settings.bench_concurrency, first["model"]])
         self._stem = reports.file_name(f"{self.host}-{settings.services[0].name}-{key}")
@@ -66,7 +67,7 @@ class Tune(Operator):
             self._starts = cast("State", read_json(path))["starts"] if os.path.exists(path) else []
         if self._starts and self._starts[-1]["seconds"] is None:
             start = self._starts.pop()
-            (ticket,) = follow(self, [{"id": self._service.name, "awaits": "trial", "trial": start["trial"]}])
+            (ticket,) = follow(self, [{"id": self._id, "awaits": "trial", "trial": start["trial"]}])
             if "measured" in ticket:
                 self._finish(start, ticket, self._seconds_per_start)
             self._read_host()
@@ -184,7 +185,7 @@ class Tune(Operator):
 
     def _clean_up(self) -> None:
         """Wait for a service that has made room, or remove the logs that the candidates have left."""
-        name = self._service.name
+        name = self._id
         state = self._host.facts["instances"][name]
         if not state["proven"]:
             self.remove([name])

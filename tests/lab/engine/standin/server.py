@@ -78,7 +78,8 @@ class Api(ThreadingHTTPServer):
             call = {"id": "call-1", "type": None if self.behaviour == "null_tool" else "function", "function": function}
             message = {"role": "assistant", "content": None, "tool_calls": [call]}
         choices = [{"index": 0, "message": message, "finish_reason": "stop"}]
-        return 200, {"choices": choices, "model": self.names[0], "system_fingerprint": socket.gethostname()}
+        who = {"id": f"port-{self.args.port}", "system_fingerprint": socket.gethostname()}
+        return 200, {"choices": choices, "model": self.names[0], **who}
 
     def _vector(self, text: str) -> list[float]:
         buckets = [zlib.crc32(word.encode()) % 256 for word in re.findall(r"\w+", text.lower())]
@@ -124,7 +125,7 @@ class Handler(BaseHTTPRequestHandler):
             self.send_header("Content-Type", "text/event-stream")
             self.end_headers()
             for word in re.findall(r"\S+ ?", reply["choices"][0]["message"]["content"]):
-                chunk = {**reply, "choices": [{"index": 0, "delta": {"content": word}}]}
+                chunk = {**reply, "created": int(time.time()), "choices": [{"index": 0, "delta": {"content": word}}]}
                 self.wfile.write(f"data: {json.dumps(chunk)}\n\n".encode())
                 time.sleep(0.25)
             self.wfile.write(b"data: [DONE]\n\n")

@@ -1,0 +1,4 @@
+---
+# Replicas, updates side by side and the gateway on one host, under streaming load.
+scenario:
+  test_sequence: [create, verify, destroy]

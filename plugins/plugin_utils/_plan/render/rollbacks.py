@@ -1,0 +1,41 @@
+"""The orders that take a service back to what it was before its last change."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from ....module_utils._contract.errors import AscendError
+from ....module_utils._store import names
+from ....module_utils._system.text import listing
+from ..topology import topology
+from .orders import unit_for
+
+if TYPE_CHECKING:
+    from ....module_utils._contract.facts import HostFacts
+    from ....module_utils._contract.orders import Order
+
+
+def orders_for(service: str, host: HostFacts) -> list[Order]:
+    states, ids = host["instances"], topology.deployed_ids(service, host["instances"])
+    note = states[names.rollout_id(service)]["last_rollout"] if names.rollout_id(service) in states else None
+    present = {key: record["id"] for key in ids if (record := states[key]["proven"])}
+    before = note["before"] if note and note["after"] == present else None
+    coming = ids if before is None else [key for key in before if before[key]]
+    going = [key for key in before or {} if key not in coming]
+    lacking = [key for key in coming if key not in states or not states[key]["previous"]]
+    if lacking and len({*ids, *coming}) > 1:
+        message = f"{listing(lacking)} has no earlier release to go back to. Deploy the earlier settings instead."
+        raise AscendError(message, "absent")
+    orders: list[Order] = []
+    for key in names.in_order([*{*ids, *coming}]):
+        order: Order = {"id": key, "service": service, "operation": "retire" if key in going else "keep"}
+        record = states[key]["previous" if key in coming else "proven"]
+        if key in coming:
+            order["operation"] = "rollback"
+        if record and key not in going:
+            order.update({"record": record, "unit": unit_for(key, record, host)})
+        for other in going:
+            if key in coming and (other == names.id_beside(key) or key == names.id_beside(other)):
+                order["replaces"] = other
+        orders.append(order)
+    return orders
