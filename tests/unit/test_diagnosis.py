@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from ansible_collections.npuops.ascend.plugins.module_utils._diagnosis import diagnosis
 from ansible_collections.npuops.ascend.plugins.module_utils._diagnosis.families import FAMILIES
+from ansible_collections.npuops.ascend.plugins.module_utils._diagnosis.roots import ROOTS
 from ansible_collections.npuops.ascend.plugins.module_utils._diagnosis.signatures import SIGNATURES
 from ansible_collections.npuops.ascend.plugins.module_utils._verify.engine_log import EngineLog
 from ansible_collections.npuops.ascend.plugins.plugin_utils._catalog import catalog
@@ -24,7 +25,12 @@ FRAMES = {
     "description_lacks_layer": 'vllm_ascend/quantization/modelslim_config.py", line 1, in is_layer_skipped',
     "loader_assertion": 'vllm/model_executor/layers/linear.py", line 1, in weight_loader',
     "upstream_check": 'vllm_ascend/platform.py", line 1, in check_and_update_config',
-    "worker_hung": 'vllm/v1/executor/multiproc_executor.py", line 1, in get_response',
+    "worker_silent": 'vllm/v1/executor/multiproc_executor.py", line 1, in get_response',
+    "tensor_unexpected": 'vllm/model_executor/models/foo.py", line 1, in load_weights',
+    "speculation_code": 'vllm_ascend/spec_decode/foo.py", line 1, in propose',
+    "lora_code": 'vllm/lora/foo.py", line 1, in activate',
+    "connector_code": 'vllm_ascend/distributed/kv_transfer/foo.py", line 1, in load',
+    "context_parallel_code": 'vllm_ascend/attention/context_parallel/foo.py", line 1, in build',
 }
 READY = "(APIServer pid=1) INFO:     Application startup complete."
 AFTERMATH = [
@@ -47,7 +53,7 @@ def traceback(frame, exception, prefix="(Worker_TP0 pid=7) ERROR 01-01 10:00:00 
     ]
 
 
-@pytest.mark.parametrize("signature", SIGNATURES + FAMILIES, ids=lambda signature: signature.name)
+@pytest.mark.parametrize("signature", SIGNATURES + FAMILIES + ROOTS, ids=lambda signature: signature.name)
 def test_each_signature_gives_cause_line_and_fix(signature):
     failure = traceback(FRAMES.get(signature.name, 'x.py", line 1, in f'), LINES[signature.name])
     found = diagnosis.diagnose([*HEALTHY, *failure, *AFTERMATH])
@@ -88,6 +94,71 @@ def test_an_unknown_failure_shows_the_root_exception_and_where_it_arose():
 def test_an_exception_is_explained_by_the_one_that_wraps_it():
     lines = ["IndexError: list index out of range", "During handling of the above exception, another occurred:"]
     assert diagnosis.diagnose([*lines, LINES["tokenizer_files"]]).signature.name == "tokenizer_files"
+
+
+def name_of(*lines):
+    found = diagnosis.diagnose(lines)
+    return found.signature and found.signature.name
+
+
+@pytest.mark.parametrize(
+    ("line", "name"),
+    [
+        ("MQEngineDeadError: Inspect it to find the original error: RuntimeError('NPU out of mem", None),
+        ("MQEngineDeadError: Inspect it to find the original error: OSError('[Errno 12]').", "host_memory"),
+        ("RuntimeError: Worker failed with error 'foo is not supported', please check the stack trace", "unsupported"),
+        ("RuntimeError: Worker failed with error 'Foo.f() missing 1 required argument', please", "call_mismatch"),
+        ("ERROR [engine.py:1] RuntimeError('shape mismatch: 3 and 4')", "shapes_differ"),
+    ],
+)
+def test_a_wrapper_is_judged_by_the_exception_that_it_quotes(line, name):
+    assert name_of(line) == name
+    assert diagnosis.diagnose([line]).line.startswith(("RuntimeError: ", "OSError: "))
+
+
+@pytest.mark.parametrize("root", ROOTS, ids=lambda root: root.name)
+def test_a_kind_of_exception_is_no_cause_after_another_failure(root):
+    later = traceback(FRAMES.get(root.name, 'x.py", line 1, in f'), LINES[root.name])
+    assert name_of("ZeroDivisionError: division by zero", *later) is None
+    assert name_of(LINES["hccl_timeout"], *later) == "hccl_timeout"
+    assert name_of(*later, LINES["file_missing"]) == root.name
+    assert name_of(READY, *later) is None
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "AttributeError: 'NoneType' object has no attribute 'shape'",
+        "IndexError: list index out of range",
+        "TypeError: unsupported operand type(s) for +: 'int' and 'NoneType'",
+        "zmq.error.ZMQError: Operation not supported",
+        "FileNotFoundError: [Errno 2] No such file or directory: '/psm_0a1b'",
+        "RuntimeError: Worker failed with error '', please check the stack trace above",
+    ],
+)
+def test_an_exception_that_tells_no_cause_stays_unknown(line):
+    found = diagnosis.diagnose(traceback('vllm/v1/worker/runner.py", line 1, in f', line))
+    assert (found.cause, found.line) == (None, line)
+
+
+def test_a_statement_speaks_for_an_exception_that_is_bare_or_cut_off():
+    frame = '  File "/vllm_ascend/platform.py", line 1, in f'
+    assert diagnosis.diagnose([frame, "    assert ready", "AssertionError"]).line == "AssertionError: assert ready"
+    assert name_of(frame, "    assert ready", "AssertionError") is None
+    assert name_of(frame, '    assert found, "camem allocator is not available"') == "sleep_allocator"
+    assert name_of(frame, '    raise TimeoutError("Timed out waiting for engines to send"') == "engine_timeout"
+
+
+def test_a_line_that_is_cut_short_keeps_its_cause():
+    assert name_of("ValueError: Free memory on device (1/32 GiB) on startup is less than") == "memory_taken"
+    assert name_of("RuntimeError: hidden in should be smaller") == "lora_rank"
+
+
+def test_an_exception_that_python_ignores_is_no_cause():
+    ignored = ["Exception ignored in: <function Foo.__del__>", LINES["attribute_missing"]]
+    assert str(diagnosis.diagnose(ignored)) == ""
+    assert name_of(*ignored, LINES["shapes_differ"]) == "shapes_differ"
+    assert name_of(ignored[0], "SystemExit: 0", LINES["shapes_differ"]) == "shapes_differ"
 
 
 BANNER = "INFO [utils.py:1] non-default args: {}"

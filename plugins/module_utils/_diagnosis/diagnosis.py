@@ -10,6 +10,7 @@ from typing import Iterable
 from .._system.text import printable, redact, shorten
 from . import lines as kinds
 from .families import FAMILIES
+from .roots import ROOTS
 from .signature import Rank, Signature
 from .signatures import SIGNATURES
 
@@ -67,7 +68,11 @@ def explain(message: str) -> str:
 @functools.lru_cache(maxsize=1024)
 def _matches(message: str) -> list[tuple[Signature, str]]:
     """Return the signatures that fit, each with its cause. A long log repeats few messages."""
-    found = ((each, re.search(each.pattern, message)) for each in (*SIGNATURES, *FAMILIES))
+    return _search((*SIGNATURES, *FAMILIES), message)
+
+
+def _search(signatures: Iterable[Signature], message: str) -> list[tuple[Signature, str]]:
+    found = ((each, re.search(each.pattern, message)) for each in signatures)
     return [(each, each.cause.format(*filter(None, match.groups()))) for each, match in found if match]
 
 
@@ -78,10 +83,12 @@ class _Run:
         self.is_serving, self.has_shut_down = is_serving, False
         self._death: Diagnosis | None = None  # the first line that says that the engine has died
         self._found: dict[Rank, Diagnosis] = {}
-        self._unknown: Diagnosis | None = None  # the first exception, unless a signature has explained it
+        self._root: Diagnosis | None = None  # the first exception, unless a line before it has named a cause
         self._chains = 0  # of exceptions, so far
         self._is_chained = False  # the next exception was raised while the last one was handled
         self._frame: str | None = None
+        self._source = ""  # the line of code that the traceback shows for that frame
+        self._is_ignored = False  # Python has said that it ignores the next exception
         self._follows_frame = self._in_graph_code = False
 
     @property
@@ -93,37 +100,65 @@ class _Run:
         message = line[prefix.end() if prefix else 0 :]
         is_source, self._follows_frame = self._follows_frame and message.startswith("    "), False
         if kinds.FRAME.match(message):
-            self._follows_frame = True
+            self._follows_frame, self._source = True, ""
             if not is_warning:
                 self._frame = message.strip()
                 self._in_graph_code = self._in_graph_code or bool(_GRAPH_FRAME.search(message))
+        elif message.startswith(kinds.IGNORED):
+            self._is_ignored = True
+        elif self._is_ignored and not kinds.FATAL.search(message) and kinds.ends_traceback(message):
+            self._is_ignored, self._frame = False, None
         elif any(each in message for each in kinds.CHAINED):
             self._is_chained = True
         elif not any(each in message for each in kinds.HARMLESS) and not kinds.PYDANTIC_HEADER.match(message):
-            if kinds.FATAL.search(message) and not (self._death or self.has_shut_down):
-                self._death = self._diagnosis(None, None, message, is_exception=False)
-            self._judge(message, is_hint=is_warning or is_source)
+            if kinds.FATAL.search(message):
+                self._is_ignored = False
+                if not (self._death or self.has_shut_down):
+                    self._death = self._diagnosis(None, None, message, is_exception=False)
+            if is_source and not is_warning and kinds.STATEMENT.match(message):
+                self._add_statement(message)
+            else:
+                self._judge(self._in_full(message), is_hint=is_warning or is_source)
+
+    def _add_statement(self, source: str) -> None:
+        """Take a `raise` or an `assert` as a hint, for a log that ends before the exception."""
+        self._source = source.strip()
+        for signature, cause in self._fitting(_matches(source)):
+            self._found.setdefault(Rank.HINT, self._diagnosis(signature, cause, source, is_exception=True))
+
+    def _in_full(self, message: str) -> str:
+        """Return a bare assertion with its statement, and the exception inside a wrapper without the wrapper."""
+        if message == "AssertionError" and self._frame and self._source.startswith("assert "):
+            return f"{message}: {self._source}"
+        inner = kinds.unwrap(message)
+        if inner != message:
+            self._frame = None  # it is the wrapper's
+        return inner
+
+    def _fitting(self, matches: list[tuple[Signature, str]]) -> list[tuple[Signature, str]]:
+        return [pair for pair in matches if re.search(pair[0].frame, self._frame or "")]
 
     def _judge(self, message: str, is_hint: bool) -> None:
         if any(each in message for each in kinds.WRAPPERS):
             self._frame = None
             return
-        fitting = [pair for pair in _matches(message) if re.search(pair[0].frame, self._frame or "")]
+        fitting = self._fitting(_matches(message))
         is_exception = not is_hint and bool(kinds.EXCEPTION.match(message))
         if is_exception:
             self._chains, self._is_chained = max(1, self._chains + (not self._is_chained)), False
         if fitting:
             signature, cause = min(fitting, key=lambda pair: pair[0].rank)
             self._add_known(signature, cause, message, is_hint, is_exception)
-        elif is_exception and not self._unknown and not self._explained():
-            self._unknown = self._diagnosis(None, None, message, is_exception)
+        elif is_exception and not self._root and not self._explained():
+            kind, words = next(iter(self._fitting(_search(ROOTS, message))), (None, None))
+            self._root = self._diagnosis(kind, words, message, is_exception)
         self._frame = None if is_exception else self._frame
 
     def _add_known(self, signature: Signature, cause: str, message: str, is_hint: bool, is_exception: bool) -> None:
         if is_hint and signature.rank != Rank.CAUSE:
             return
         may_be_result = self._chains > 1 or signature.rank == Rank.RESULT
-        if self._unknown and may_be_result and signature.rank > Rank.CODE:
+        if self._root and may_be_result and signature.rank > Rank.CODE:
             return  # it would hide the first exception
         rank = Rank.HINT if is_hint else signature.rank
         if rank not in self._found:
@@ -139,6 +174,6 @@ class _Run:
     def result(self) -> Diagnosis:
         if self.is_serving and not (self.has_died or Rank.CODE in self._found):
             return Diagnosis()  # a request has failed, and the engine has not
-        if self._unknown and not self._explained():
-            return self._unknown
+        if self._root and not self._explained():
+            return self._root
         return self._found[min(self._found)] if self._found else self._death or Diagnosis()

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from .fixes import ONE_STACK, OTHER_FEATURES, OTHER_KERNELS, OTHER_WEIGHTS, REPORT
 from .signature import Rank, Signature
 
-_ONE_STACK = "Use an official vllm_image unchanged, or install the versions that go with this vllm-ascend."
-_OTHER_KERNELS = "Try vllm_mode=eager, fewer speed settings in vllm_args, or another vllm_version."
-_REPORT = "ASCEND_LAUNCH_BLOCKING=1 in vllm_env shows the operator."
-_OTHER_WEIGHTS = "Check that config.json belongs to these weights, and that this release and chip run their format."
+_WORKER_HUNG = (
+    "a worker did not answer in time: it hung, or one step took too long",
+    "Read the workers' lines above. Raise VLLM_EXECUTE_MODEL_TIMEOUT_SECONDS in vllm_env, or try vllm_mode=eager.",
+)
 
 
 def _code(numbers: str) -> str:
@@ -22,6 +23,10 @@ FAMILIES = (
               "the driver could not start the card (error {0})",
               "Check `npu-smi info`, that no other container has the card, and that the driver goes with this CANN.",
               Rank.CODE),
+    Signature("device_closed", r"TsdOpen failed|Failed to start the device|Failed to open device|\bEL0001\b",
+              "the driver could not start the card",
+              "Check `npu-smi info`, that no other container has the card, and that the driver goes with this CANN.",
+              Rank.FAMILY),
     Signature("no_device", _code("207004|507008"),
               "CANN finds no usable card, or cannot tell its chip (error {0})",
               "Run the doctor playbook, and check that no other container has the card.", Rank.CODE),
@@ -30,11 +35,11 @@ FAMILIES = (
               "Check `npu-smi info -t health`, reset the card, and meanwhile choose other vllm_devices.", Rank.CODE),
     Signature("kernel_fault", _code("507011|507013|50701[568]|50703[56]|50704[2-59]|507050|507057"),
               "a kernel failed on the card (error {0}), which is most often a fault of an operator in this release",
-              f"{_OTHER_KERNELS} {_REPORT}", Rank.CODE),
+              f"{OTHER_KERNELS} {REPORT}", Rank.CODE),
     Signature("kernel_timeout",
               r"(?:aicore|vector core) timeout\b|" + _code("507014|507017|507034|50704[678]|1070(?:19|20)"),
               "work on the card timed out: a kernel hung, or it waited for another rank in vain",
-              f"Read the other ranks' logs for an earlier error. {_OTHER_KERNELS}", Rank.CODE),
+              f"Read the other ranks' logs for an earlier error. {OTHER_KERNELS}", Rank.CODE),
     Signature("illegal_in_capture", _code("10702[4-9]|10703[0-4]|10704[01]|507903"),
               "the model did something that is not allowed while a graph is captured (error {0})",
               "Set vllm_mode=eager, or try another vllm_version.", Rank.CODE, graph=True),
@@ -42,32 +47,35 @@ FAMILIES = (
               "this chip or driver does not support a feature that the engine uses (error {0})",
               "Update the driver and firmware, or set vllm_mode=eager.", Rank.CODE),
     Signature("operator_missing", r"(aclnn\w+) or \w+ not in libopapi",
-              "the operator {0} is missing: CANN or the custom operators do not match the plugin", _ONE_STACK),
+              "the operator {0} is missing: CANN or the custom operators do not match the plugin", ONE_STACK),
     Signature("custom_operator_missing", r"'_OpNamespace' '\w+' object has no attribute '(\w+)'",
-              "the operator {0} is missing: the compiled extension did not load, or is of another version", _ONE_STACK),
+              "the operator {0} is missing: the compiled extension did not load, or is of another version", ONE_STACK),
     Signature("kernel_missing", r"Cannot find bin(?:ary)? (?:of|for) op|Parse dynamic kernel config fail"
+              r"|\.json\]? is invalid or does not exist"
               r"|does not has any binary|\bEZ(?:3002|3003|9010|0501|1006)\b|" + _code("561003|561107|561112"),
               "CANN has no kernel of an operator for this chip and data type",
               "Use the vllm_image for this chip, or install CANN's operator package for it. The 310P needs float16.",
               Rank.CODE),
-    Signature("operator_refused", r"call (aclnn\w+) failed",
+    Signature("operator_refused", r"call (aclnn\w+) failed|OPS function error: (\w+)|(\w+) do tiling failed",
               "the operator {0} rejected its input or failed; this release may not run this model or setting here",
-              _OTHER_KERNELS, Rank.FAMILY),
+              OTHER_KERNELS, Rank.FAMILY),
     Signature("atb_operator", r"\b(\w+Operation) (?:setup|CreateOperation|execute) failed",
-              "the ATB operator {0} rejected its input or failed", _OTHER_KERNELS, Rank.FAMILY),
-    Signature("operator_input", r"\bEZ(?:100[1789]|000\d)\b|\bEE1001\b",
-              "an operator or CANN's runtime rejected its input", _OTHER_KERNELS, Rank.FAMILY),
+              "the ATB operator {0} rejected its input or failed", OTHER_KERNELS, Rank.FAMILY),
+    Signature("operator_input", r"\bEZ(?:100[1789]|000\d)\b|\bEE1001\b|\bERR0100[1-3] OPS invalid"
+              r"|\b[Tt]iling (?:func )?failed",
+              "an operator or CANN's runtime rejected its input", OTHER_KERNELS, Rank.FAMILY),
     Signature("core_exception", r"(?:aicore|aivec|aicpu|vector core) (?:error|exception|execution is abnormal)"
               r"|DDR address of the MTE|[Aa]icore kernel execute failed|SUSPECT REMOTE ERROR",
-              "a kernel failed on the card", f"{_OTHER_KERNELS} {_REPORT}", Rank.FAMILY),
+              "a kernel failed on the card", f"{OTHER_KERNELS} {REPORT}", Rank.FAMILY),
     Signature("late_operator_error", r"current working operator name is (\w+)",
-              "an operator failed on the card, at or before {0}", f"{_OTHER_KERNELS} {_REPORT}", Rank.RESULT),
+              "an operator failed on the card, at or before {0}", f"{OTHER_KERNELS} {REPORT}", Rank.RESULT),
     Signature("operator_compiler", r"AclSetCompileopt|GEInitialize failed|InitTbeFunc",
               "CANN's operator compiler did not start",
-              f"The next lines have CANN's reason. Keep $PYTHONPATH in vllm_env's value of it. {_ONE_STACK}",
+              f"The next lines have CANN's reason. Keep $PYTHONPATH in vllm_env's value of it. {ONE_STACK}",
               Rank.FAMILY),
-    Signature("operator_compilation", r"Failed to compile (?:graph|[Oo]p)|Compile op\[.*failed|\bE[4B]\d{4}: ",
-              "CANN could not compile an operator", f"{_OTHER_KERNELS} {_ONE_STACK}", Rank.FAMILY),
+    Signature("operator_compilation", r"Failed to compile (?:graph|[Oo]p)|Compile op\[.*failed|\bE[4B]\d{4}: "
+              r"|build (?:graph|op model) failed",
+              "CANN could not compile an operator", f"{OTHER_KERNELS} {ONE_STACK}", Rank.FAMILY),
     Signature("resources_exhausted", r"resource insufficiency|\b(?:EI0007|EL0006)\b|" + _code("207005"),
               "the card ran out of streams, events or memory for its runtime",
               "Give fewer cudagraph_capture_sizes or a lower gpu-memory-utilization in vllm_args, or set "
@@ -83,36 +91,36 @@ FAMILIES = (
               Rank.RESULT),
     Signature("runtime_call", r"NPU function error: (?:\w+::)*(\w+).*error code is (\d+)",
               "CANN's call {0} failed with error {1}",
-              f"The next lines, and CANN's log in ~/ascend/log, have the reason. {_REPORT}", Rank.RESULT),
+              f"The next lines, and CANN's log in ~/ascend/log, have the reason. {REPORT}", Rank.RESULT),
     # Versions
     Signature("static_tls", r"([\w.+-]+\.so[.\d]*): cannot allocate memory in static TLS block",
               "{0} was loaded too late for its thread-local storage, as happens on ARM",
               "Put that library's path in front of $LD_PRELOAD, in vllm_env."),
     Signature("config_mismatch", r"AttributeError: '(\w+Config)' object has no attribute '(\w+)'",
               "{0} has no {1}: the model's config, transformers, vLLM and the plugin are not of matching versions",
-              f"Set the vllm_version that the model's tutorial names. {_ONE_STACK}", Rank.RESULT),
+              f"Set the vllm_version that the model's tutorial names. {ONE_STACK}", Rank.RESULT),
     Signature("old_system_library", r"version `((?:GLIBC|GLIBCXX|CXXABI)_[\d.]+)' not found",
               "the system's C or C++ library is too old: it lacks {0}",
               "Use a container, a conda environment, or vllm_install=source."),
     Signature("binary_mismatch", r"([\w.+-]+\.so[.\d]*): undefined symbol",
-              "{0} was built for another version of torch, torch-npu or CANN", _ONE_STACK),
+              "{0} was built for another version of torch, torch-npu or CANN", ONE_STACK),
     Signature("library_missing", r"([\w.+-]+\.so[.\d]*): cannot open shared object file",
               "the library {0} was not found",
               "Keep $LD_LIBRARY_PATH in vllm_env's value of it, or install or mount the library.", Rank.FAMILY),
     Signature("numpy_mismatch", r"numpy\.dtype size changed|compiled using NumPy 1|removed in the NumPy 2"
               r"|numpy\.core\.multiarray failed",
-              "NumPy is of another major version than its users were built for", _ONE_STACK),
+              "NumPy is of another major version than its users were built for", ONE_STACK),
     Signature("torchvision_mismatch", r"operator torchvision::\w+ does not exist",
-              "torchvision does not match torch", _ONE_STACK),
+              "torchvision does not match torch", ONE_STACK),
     Signature("transformers_mismatch", r"is already used by a Transformers config",
-              "transformers is newer than this vLLM allows", _ONE_STACK),
+              "transformers is newer than this vLLM allows", ONE_STACK),
     Signature("name_mismatch", r"(?:cannot import name '\w+' from|AttributeError: module|No module named) "
               r"'(?=\w+\.|\w+' (?:has|\())(vllm|vllm_ascend|torch|torch_npu|transformers|torchair|xgrammar|numpy)\b",
-              "the installed {0} is not the version that the other packages expect", _ONE_STACK, Rank.FAMILY),
-    Signature("call_mismatch", r"TypeError: ([\w.]+)\(\):? (?:got an unexpected keyword|missing \d+ required"
+              "the installed {0} is not the version that the other packages expect", ONE_STACK, Rank.FAMILY),
+    Signature("call_mismatch", r"(?<![\w.])([\w.]+)\(\):? (?:got an unexpected keyword|missing \d+ required"
               r"|takes .* positional|incompatible function)",
-              "{0} is called in a way that it does not take, so two packages are of versions that do not go together",
-              _ONE_STACK, Rank.FAMILY),
+              "{0} is called in a way that it does not take, most often because two packages do not go together",
+              f"{ONE_STACK} Or try another vllm_version.", Rank.FAMILY),
     Signature("package_missing", r"ModuleNotFoundError: No module named '?([\w.]+)",
               "the Python module {0} is not installed, or not on the path",
               "Install it, in vllm_pip_packages or your vllm_image, and keep $PYTHONPATH in vllm_env's value of it.",
@@ -121,20 +129,34 @@ FAMILIES = (
               "the code of {0} cannot be imported in this image",
               "Read the first error above this line. Set a newer vllm_version, or the vllm_image for this model.",
               Rank.FAMILY),
-    Signature("triton_compiler", r"(?:MLIR|triton[\w.]*\.)CompilationError|bishengir-compile|ub overflow",
-              "a Triton kernel did not compile", f"{_ONE_STACK} {_OTHER_KERNELS}", Rank.FAMILY),
+    Signature("triton_compiler", r"(?:MLIR|triton[\w.]*\.)CompilationError|bishengir-compile|ub overflow"
+              r"|Failed to run BiShengHIR",
+              "a Triton kernel did not compile", f"{ONE_STACK} {OTHER_KERNELS}", Rank.FAMILY),
     Signature("graph_compiler", r"torch\._(?:dynamo|inductor)\.exc\.\w+",
               "torch.compile could not compile the model", "Set vllm_mode=eager, or try another vllm_version.",
               Rank.FAMILY, graph=True),
+    Signature("packages_conflict", r"ResolutionImpossible|package versions have conflicting dependencies",
+              "pip cannot satisfy the packages' demands together",
+              "Install vLLM first and vllm-ascend after it, or use an official vllm_image.", Rank.FAMILY),
+    Signature("package_unavailable", r"(?:version that satisfies the requirement|No matching distribution found for) "
+              r"(\S+)",
+              "pip's indexes have no {0} for this Python and CPU, or cannot be reached",
+              "Check the indexes and the version of Python, or use an official vllm_image.", Rank.FAMILY),
+    Signature("header_missing", r"fatal error: '?([\w./+-]+\.h\w*)(?:' file not found|: No such file)",
+              "the compiler does not find {0}",
+              f"Install the development package, or the version of CANN, that has it. {ONE_STACK}", Rank.FAMILY),
+    Signature("compiler_missing", r"No CMAKE_\w+_COMPILER could be found|Failed to find C(?:\+\+)? compiler"
+              r"|No working C\+\+ compiler",
+              "there is no C or C++ compiler", "Install gcc and g++, or use an official vllm_image.", Rank.FAMILY),
     # Weights
     Signature("tensor_unknown", r"KeyError: '([\w.]*\.(?:weight|bias|\w+_(?:scale|offset|bias|weight)\w*|qweight))'"
               r"|There is no module or parameter named '([\w.]+)'",
-              "the checkpoint and the model disagree about the tensor {0}", _OTHER_WEIGHTS, Rank.FAMILY),
+              "the checkpoint and the model disagree about the tensor {0}", OTHER_WEIGHTS, Rank.FAMILY),
     Signature("tensor_shape", r"\+ length \(\d+\) exceeds dimension size|Attempted to load weight .* into parameter"
               r"|Tried to load weights of size|size mismatch for ",
-              "a tensor of the checkpoint has another shape than the config gives it", _OTHER_WEIGHTS, Rank.FAMILY),
+              "a tensor of the checkpoint has another shape than the config gives it", OTHER_WEIGHTS, Rank.FAMILY),
     Signature("loader_assertion", r"AssertionError|must match the size|is invalid for input of size",
-              "a tensor of the checkpoint has another shape than the config gives it", _OTHER_WEIGHTS, Rank.FAMILY,
+              "a tensor of the checkpoint has another shape than the config gives it", OTHER_WEIGHTS, Rank.FAMILY,
               frame=r"in \w*(?:weight_loader|load_\w+_weight|_load_w\w+)"),
     Signature("scheme_unsupported", r"'\w+(?:Linear|FusedMoE|QuantConfig)' object has no attribute '(?:weight|packed_)"
               r"|doesn't support (?:quant|\w+ for)|Unsupported quant",
@@ -145,7 +167,7 @@ FAMILIES = (
               "Point vllm_model at unquantized or ModelSlim weights, or set a newer vllm_version."),
     Signature("file_unreadable", r"PermissionError: .*?: '([^']+)'",
               "the engine may not use {0}", "Change its owner or mode, or mount it without :ro.", Rank.FAMILY),
-    Signature("file_missing", r"FileNotFoundError: (?:.*No such file or directory: )?'?([^' ]*/[^' ]+)",
+    Signature("file_missing", r"FileNotFoundError: (?:.*No such file or directory: )?'?(?!/psm_)([^' ]*/[^' ]+)",
               "the engine does not find {0}", "Check the path, and add it to vllm_mounts.", Rank.FAMILY),
     Signature("state_blocks", r"exceeds available Mamba cache blocks",
               "the cache has fewer state blocks than requests that may run at once",
@@ -155,23 +177,29 @@ FAMILIES = (
     # Settings, and what follows from a death elsewhere
     Signature("settings_refused", r"^\s*(?:Value error|Assertion failed), (.{1,200}?)\.?(?: \[type=|$)",
               "vLLM refuses the settings: {0}", "Change that in vllm_args or vllm_env.", Rank.FAMILY),
-    Signature("upstream_check", r"(?:ValueError|AssertionError|NotImplementedError|RuntimeError): (.{1,200}?)\.?$",
+    Signature("upstream_check",
+              r"(?:ValueError|AssertionError|NotImplementedError|RuntimeError): (?!assert )(.{1,200}?)\.?$",
               "vLLM refuses the settings: {0}", "Change that in vllm_args or vllm_env.", Rank.FAMILY,
               frame=r'/(?:platform|ascend_config|arg_utils|cli_args|vllm/config/\w+)\.py"'),
     Signature("not_implemented", r"NotImplementedError: (.{1,200}?)\.?$",
               "this release does not support something that the model or the settings need: {0}",
-              "Turn that feature off in vllm_args, or set a newer vllm_version.", Rank.FAMILY),
+              OTHER_FEATURES, Rank.FAMILY),
     Signature("cache_transfer", r"[Mm]ooncake (?:transfer|\w+ initialization) failed|Initialize mooncake failed"
-              r"|Transfer slice failed|Failed to mount segment",
+              r"|Transfer slice failed|Failed to mount segment|ascend_\w*transport\S* Failed to connect",
               "Mooncake could not set up or carry out a transfer of the cache",
               "Check the peers' addresses and ports, /etc/hccn.conf and the NPUs' links.", Rank.FAMILY),
+    Signature("ray_cards", r"Cannot provide a placement group|number of required NPUs exceeds",
+              "Ray's cluster has fewer free cards than the parallel sizes need",
+              "Check with `ray status` that every node has joined with its NPUs, or lower the sizes in vllm_args.",
+              Rank.FAMILY),
+    Signature("ray_head", r"Failed to (?:connect to|get cluster ID from) GCS|Could not find any running Ray instance",
+              "Ray's head node does not run, or cannot be reached",
+              "Start it first, and check its address, its port and the firewall.", Rank.RESULT),
     Signature("killed", r"^Killed$|line \d+: +\d+ Killed|exit code:? -9\b|Out of memory: Killed process",
               "a process was killed, most often by the kernel for lack of the host's RAM",
               "Check `dmesg`, and any --memory in vllm_docker_args.", Rank.RESULT),
-    Signature("worker_hung", r"RPC call to \w+ timed out|TimeoutError",
-              "a worker did not answer in time: it hung, or one step took too long",
-              "Read the workers' lines above. Raise VLLM_EXECUTE_MODEL_TIMEOUT_SECONDS in vllm_env, or try "
-              "vllm_mode=eager.", Rank.RESULT, frame=r"shm_broadcast|multiproc_executor"),
+    Signature("worker_hung", r"RPC call to \w+ timed out", *_WORKER_HUNG, Rank.RESULT),
+    Signature("worker_silent", r"TimeoutError", *_WORKER_HUNG, Rank.RESULT, frame=r"shm_broadcast|multiproc_executor"),
     Signature("peer_gone", r"gloo.*(?:Connection (?:closed|reset) by peer|Timed out)|DistStoreError|DistNetworkError"
               r"|\[c10d\].*timed out|Timed out after \d+ seconds waiting for clients",
               "another rank died, is late or cannot be reached",

@@ -35,13 +35,30 @@ LEVEL = re.compile(r"\b(INFO|DEBUG|WARN(?:ING)?|ERROR|CRITICAL)\b|(Warning): ")
 PREFIX = re.compile(r"(?:.{0,200}?(?:\.py:\d+\]|\(\w[\w =]* pid=\d+[^)]*\)|\[rank\d+\]:|\[\d+\]:(?= )|\dZ(?= )) ?)*")
 FRAME = re.compile(r'\s*File "[^"]+", line \d+')
 EXCEPTION = re.compile(
-    r"(?:.{0,200}?[\])] |\s*)(?:\w+\.)*\w*(?:Error|Exception|Unsupported|Failed)(?:: |$)"
+    r"(?:.{0,200}?[\])] |[\s|]*|\s*E\s+)(?:\w+\.)*\w*(?:Error|Exception|Unsupported|Failed|gaierror)(?:: |$)"
     r"|\s*(?:Value error|Assertion failed), |docker: |Segmentation fault|!+ Segfault|Fatal Python error"
     r"|\s*what\(\): "
+)
+STATEMENT = re.compile(r"\s+(?:raise|assert) ")
+IGNORED = "Exception ignored "  # Python goes on after the exception that follows
+# A wrapper that quotes the exception of another process, with or without its type.
+_CARRIER = re.compile(
+    r"(?:find the original error: |^)(\w+(?:Error|Exception))\(['\"](.+?)(?:['\"]\)\.?)?$"
+    r"|(RuntimeError): Worker failed with error '(?!', please)(.+?)(?:', please check the stack trace.*)?$"
 )
 PYDANTIC_HEADER = re.compile(r".*ValidationError: \d+ validation errors? for \w+\s*$")
 CHAINED = ("During handling of the above exception", "The above exception was the direct cause")
 _LONGEST_LINE = 16_000
+
+
+def ends_traceback(message: str) -> bool:
+    return bool(EXCEPTION.match(message)) or message.startswith(("KeyboardInterrupt", "SystemExit"))
+
+
+def unwrap(message: str) -> str:
+    """Return the exception that a wrapper quotes, as a traceback would end in it. Any other message stays as it is."""
+    carrier = _CARRIER.search(message)
+    return ": ".join(filter(None, carrier.groups())) if carrier else message
 
 
 def read(path: str) -> Iterator[str]:
