@@ -146,12 +146,20 @@ def test_a_statement_speaks_for_an_exception_that_is_bare_or_cut_off():
     assert diagnosis.diagnose([frame, "    assert ready", "AssertionError"]).line == "AssertionError: assert ready"
     assert name_of(frame, "    assert ready", "AssertionError") is None
     assert name_of(frame, '    assert found, "camem allocator is not available"') == "sleep_allocator"
+    assert name_of(frame, ' raise NotImplementedError("foo needs bar")') == "upstream_check"
     assert name_of(frame, '    raise TimeoutError("Timed out waiting for engines to send"') == "engine_timeout"
 
 
 def test_a_line_that_is_cut_short_keeps_its_cause():
     assert name_of("ValueError: Free memory on device (1/32 GiB) on startup is less than") == "memory_taken"
     assert name_of("RuntimeError: hidden in should be smaller") == "lora_rank"
+
+
+def test_an_error_of_torch_npu_without_its_exception_is_shown_and_not_named():
+    line = "[ERROR] 2025-01-01-10:00:00 (PID:7, Device:0, RankID:-1) ERR00100 PTA call acl api failed"
+    found = diagnosis.diagnose([line])
+    assert (found.cause, found.line) == (None, line)
+    assert str(diagnosis.diagnose([READY, line])) == ""
 
 
 def test_an_exception_that_python_ignores_is_no_cause():

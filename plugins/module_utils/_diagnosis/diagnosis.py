@@ -82,6 +82,7 @@ class _Run:
     def __init__(self, is_serving: bool) -> None:
         self.is_serving, self.has_shut_down = is_serving, False
         self._death: Diagnosis | None = None  # the first line that says that the engine has died
+        self._trace: Diagnosis | None = None  # the first line that torch-npu adds to an error
         self._found: dict[Rank, Diagnosis] = {}
         self._root: Diagnosis | None = None  # the first exception, unless a line before it has named a cause
         self._chains = 0  # of exceptions, so far
@@ -98,7 +99,8 @@ class _Run:
     def add(self, line: str, is_warning: bool) -> None:
         prefix = kinds.PREFIX.match(line)
         message = line[prefix.end() if prefix else 0 :]
-        is_source, self._follows_frame = self._follows_frame and message.startswith("    "), False
+        is_indented = message.startswith("    ") or bool(kinds.STATEMENT.match(message))
+        is_source, self._follows_frame = self._follows_frame and is_indented, False
         if kinds.FRAME.match(message):
             self._follows_frame, self._source = True, ""
             if not is_warning:
@@ -115,6 +117,8 @@ class _Run:
                 self._is_ignored = False
                 if not (self._death or self.has_shut_down):
                     self._death = self._diagnosis(None, None, message, is_exception=False)
+            elif not self._trace and kinds.TORCH_NPU_ERROR.match(message):
+                self._trace = self._diagnosis(None, None, message, is_exception=False)
             if is_source and not is_warning and kinds.STATEMENT.match(message):
                 self._add_statement(message)
             else:
@@ -123,7 +127,7 @@ class _Run:
     def _add_statement(self, source: str) -> None:
         """Take a `raise` or an `assert` as a hint, for a log that ends before the exception."""
         self._source = source.strip()
-        for signature, cause in self._fitting(_matches(source)):
+        for signature, cause in self._fitting(_matches(kinds.as_raised(self._source))):
             self._found.setdefault(Rank.HINT, self._diagnosis(signature, cause, source, is_exception=True))
 
     def _in_full(self, message: str) -> str:
@@ -176,4 +180,4 @@ class _Run:
             return Diagnosis()  # a request has failed, and the engine has not
         if self._root and not self._explained():
             return self._root
-        return self._found[min(self._found)] if self._found else self._death or Diagnosis()
+        return self._found[min(self._found)] if self._found else self._death or self._trace or Diagnosis()

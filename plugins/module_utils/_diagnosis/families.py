@@ -13,7 +13,7 @@ _WORKER_HUNG = (
 
 def _code(numbers: str) -> str:
     """Return the pattern of ACL's return codes, as torch-npu and CANN write them."""
-    return rf"(?:code is|(?:[Cc]ode|result|ret|return) ?[:=]) ?({numbers})\b"
+    return rf"(?:(?:code|no) is|(?:[Cc]ode|result|ret|return) ?[:=]) ?({numbers})\b"
 
 
 # fmt: off
@@ -52,7 +52,8 @@ FAMILIES = (
               "the operator {0} is missing: the compiled extension did not load, or is of another version", ONE_STACK),
     Signature("kernel_missing", r"Cannot find bin(?:ary)? (?:of|for) op|Parse dynamic kernel config fail"
               r"|\.json\]? is invalid or does not exist"
-              r"|does not has any binary|\bEZ(?:3002|3003|9010|0501|1006)\b|" + _code("561003|561107|561112"),
+              r"|does not has any binary|does not support op[Tt]ype"
+              r"|\bEZ(?:3002|3003|9010|0501|1006)\b|" + _code("561003|561107|561112"),
               "CANN has no kernel of an operator for this chip and data type",
               "Use the vllm_image for this chip, or install CANN's operator package for it. The 310P needs float16.",
               Rank.CODE),
@@ -62,13 +63,16 @@ FAMILIES = (
     Signature("atb_operator", r"\b(\w+Operation) (?:setup|CreateOperation|execute) failed",
               "the ATB operator {0} rejected its input or failed", OTHER_KERNELS, Rank.FAMILY),
     Signature("operator_input", r"\bEZ(?:100[1789]|000\d)\b|\bEE1001\b|\bERR0100[1-3] OPS invalid"
-              r"|\b[Tt]iling (?:func )?failed",
+              r"|\b[Tt]iling (?:func )?failed|" + _code("16100[12]|56100[12]"),
               "an operator or CANN's runtime rejected its input", OTHER_KERNELS, Rank.FAMILY),
-    Signature("core_exception", r"(?:aicore|aivec|aicpu|vector core) (?:error|exception|execution is abnormal)"
+    Signature("core_exception",
+              r"(?i:ai ?core|aivec(?:tor)?|ai ?cpu|vector core) (?:error|exception|execution is abnormal)"
               r"|DDR address of the MTE|[Aa]icore kernel execute failed|SUSPECT REMOTE ERROR",
               "a kernel failed on the card", f"{OTHER_KERNELS} {REPORT}", Rank.FAMILY),
     Signature("late_operator_error", r"current working operator name is (\w+)",
               "an operator failed on the card, at or before {0}", f"{OTHER_KERNELS} {REPORT}", Rank.RESULT),
+    Signature("unnamed_operator", r"\bERR01100 OPS|Since the operator is called asynchronously|" + _code("561103"),
+              "an operator failed on the card", f"{OTHER_KERNELS} {REPORT}", Rank.RESULT),
     Signature("operator_compiler", r"AclSetCompileopt|GEInitialize failed|InitTbeFunc",
               "CANN's operator compiler did not start",
               f"The next lines have CANN's reason. Keep $PYTHONPATH in vllm_env's value of it. {ONE_STACK}",
@@ -116,7 +120,8 @@ FAMILIES = (
               "transformers is newer than this vLLM allows", ONE_STACK),
     Signature("name_mismatch", r"(?:cannot import name '\w+' from|AttributeError: module|No module named) "
               r"'(?=\w+\.|\w+' (?:has|\())(vllm|vllm_ascend|torch|torch_npu|transformers|torchair|xgrammar|numpy)\b",
-              "the installed {0} is not the version that the other packages expect", ONE_STACK, Rank.FAMILY),
+              "{0} lacks a name that is asked of it: it is of another version, incomplete, or hidden by a folder",
+              f"{ONE_STACK} Start from a folder that has no copy of the package.", Rank.FAMILY),
     Signature("call_mismatch", r"(?<![\w.])([\w.]+)\(\):? (?:got an unexpected keyword|missing \d+ required"
               r"|takes .* positional|incompatible function)",
               "{0} is called in a way that it does not take, most often because two packages do not go together",

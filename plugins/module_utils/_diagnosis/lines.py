@@ -26,6 +26,7 @@ WRAPPERS = (
     "WorkerProc failed to start",
     "WorkerProc initialization failed",
     "Engine core initialization failed",
+    "Engine process failed to start",
     "died unexpectedly",
     "EngineDeadError",
 )
@@ -40,6 +41,8 @@ EXCEPTION = re.compile(
     r"|\s*what\(\): "
 )
 STATEMENT = re.compile(r"\s+(?:raise|assert) ")
+_RAISE = re.compile(r'raise ([\w.]+)\(f?"([^"]+)')
+TORCH_NPU_ERROR = re.compile(r"\[ERROR\] .*\(PID:\d+, .*\) ERR\d{5} ")
 IGNORED = "Exception ignored "  # Python goes on after the exception that follows
 # A wrapper that quotes the exception of another process, with or without its type.
 _CARRIER = re.compile(
@@ -53,6 +56,12 @@ _LONGEST_LINE = 16_000
 
 def ends_traceback(message: str) -> bool:
     return bool(EXCEPTION.match(message)) or message.startswith(("KeyboardInterrupt", "SystemExit"))
+
+
+def as_raised(statement: str) -> str:
+    """Return the exception that a `raise` with a literal message makes. Any other statement stays as it is."""
+    literal = _RAISE.match(statement)
+    return ": ".join(literal.groups()) if literal else statement
 
 
 def unwrap(message: str) -> str:

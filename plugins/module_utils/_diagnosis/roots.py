@@ -87,6 +87,10 @@ ROOTS = (
           "Change that size in vllm_args, or the number of cards in vllm_devices."),
     _root("tensor_unexpected", r"KeyError: '([\w.]+\.[\w.]+)'",
           "the checkpoint and the model disagree about the tensor {0}", OTHER_WEIGHTS, r"in _?load_weights"),
+    _root("layer_unregistered", r"KeyError: '([\w.]+\.\d+\.[\w.]*attn)'",
+          "the attention layer {0} is missing from this rank's tables of layers and caches",
+          "Remove pipeline parallelism, speculative-config or kv-transfer-config from vllm_args, or try another "
+          "vllm_version."),
     _root("unsupported", _REFUSAL + r"((?=.*(?:(?:not|n't|[Oo]nly) (?:yet |currently |be )?support|[Uu]nsupported "
           r"|(?:is|are) (?:in|not )compatible with|supports? only)).{1,200}?)\.?$",
           "this release does not support something that the model or the settings need: {0}", OTHER_FEATURES),
