@@ -101,7 +101,7 @@ FAMILIES = (
               "{0} was loaded too late for its thread-local storage, as happens on ARM",
               "Put that library's path in front of $LD_PRELOAD, in vllm_env."),
     Signature("config_mismatch", r"AttributeError: '(\w+Config)' object has no attribute '(\w+)'",
-              "{0} has no {1}: the model's config, transformers, vLLM and the plugin are not of matching versions",
+              "{0} has no {1}: the versions do not go together, or this release does not cover this checkpoint",
               f"Set the vllm_version that the model's tutorial names. {ONE_STACK}", Rank.RESULT),
     Signature("old_system_library", r"version `((?:GLIBC|GLIBCXX|CXXABI)_[\d.]+)' not found",
               "the system's C or C++ library is too old: it lacks {0}",
