@@ -7,22 +7,36 @@
   gather_facts: false
   become: "{{ vllm_supervisor | default('systemd', true) == 'systemd' }}"
   tasks:
-    - name: Look at each host
-      npuops.ascend._status:
-      register: __vllm_status
+    # A host that fails is still in the report, and fails in the last task.
+    - name: Look at the hosts
+      ignore_errors: true # noqa: ignore-errors
+      ignore_unreachable: true
+      block:
+        - name: Find the node's place, in a cluster or a split
+          npuops.ascend._status:
+            step: node
+          register: __vllm_host
 
-    - name: Print the table
+        - name: Ask the services, and compare them with the inventory
+          npuops.ascend._status:
+            step: look
+          register: __vllm_status
+
+        - name: Ask each gateway through its own port
+          npuops.ascend._gateway:
+            status_of: "{{ item }}"
+          loop: "{{ groups.vllm_gateway | default([]) }}"
+          delegate_to: "{{ item }}"
+          when: item in query('ansible.builtin.inventory_hostnames', ansible_limit | default('all'))
+          become: true
+          register: __vllm_gateway_health
+          run_once: true # noqa: run-once[task] (a gateway serves all hosts)
+
+    - name: Print the table, and write status.json
       npuops.ascend._status:
-        show: true
+        step: report
       run_once: true # noqa: run-once[task] (one table for all hosts)
 
-    - name: Ask each gateway through its own port
-      npuops.ascend._gateway:
-        status_of: "{{ item }}"
-      loop: "{{ groups.vllm_gateway | default([]) }}"
-      delegate_to: "{{ item }}"
-      when: item in query('ansible.builtin.inventory_hostnames', ansible_limit | default('all'))
-      become: true
-      ignore_errors: true # noqa: ignore-errors (a user without root on the gateway's host still gets the table)
-      ignore_unreachable: true
-      run_once: true # noqa: run-once[task] (a gateway serves all hosts)
+    - name: Fail as vllm_fail_on asks
+      npuops.ascend._status:
+        step: judge

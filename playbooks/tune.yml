@@ -20,5 +20,11 @@
         tasks_from: get_missing
       when: __vllm_planned.lacks_something
 
+    - name: Install nginx, for the router of a split
+      ansible.builtin.include_role:
+        name: npuops.ascend._common
+        tasks_from: nginx
+      when: __vllm_planned.plan.needs_nginx
+
     - name: Start and measure the candidates, and write the page
       npuops.ascend._tune:

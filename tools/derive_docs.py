@@ -9,11 +9,14 @@ from typing import Any
 
 import yaml
 
+from . import dashboard
+
 ROOT = Path(__file__).resolve().parents[1]
 _SOURCE = "roles/vllm/meta/argument_specs.yml"
 _NOTICE = f"Derived from {_SOURCE} by `make docs`."
 _ONLY_PLAYBOOKS = (
-    r"vllm_(target|take_over|report_dir|verify_url|(logs|batch|bundle|bench|tune|gateway|monitoring|rolling)_\w+)"
+    r"vllm_(target|take_over|fail_on|report_dir|verify_url"
+    r"|(logs|batch|bundle|bench|tune|gateway|monitoring|rolling)_\w+)"
 )
 # For each role: what it does alone, and which variables it reads.
 _ROLES = {
@@ -49,7 +52,8 @@ _ROLES = {
         r"vllm_(gateway_\w+|api_key|services|args|env|node_address)",
     ),
     "vllm_monitoring": (
-        "Runs an exporter of card metrics, and writes a Prometheus configuration with alert rules on the controller.",
+        "Runs an exporter of card metrics, and writes a Prometheus configuration with alert rules, "
+        "and a Grafana dashboard, on the controller.",
         r"vllm_(monitoring_\w+|name|services|api_key|node_address|npu_smi|report_dir)",
     ),
     "vllm_verify": (
@@ -96,6 +100,7 @@ def _specs(role: str, description: str, options: dict[str, Any]) -> str:
 def derived() -> dict[str, str]:
     front = yaml.safe_load((ROOT / _SOURCE).read_text())["argument_specs"]["main"]
     files = {
+        dashboard.PATH: dashboard.text(),
         "docs/variables.md": _reference(front["options"]),
         "roles/vllm/README.md": _readme("vllm", front["description"]),
     }

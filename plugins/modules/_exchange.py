@@ -40,6 +40,7 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._module import PLACE_OPTION, run_module
 from ..module_utils._operations.exchange import open_folder, remove_folder
+from ..module_utils._store.data_home import prepare_shared
 from ..module_utils._store.store import Store
 
 if TYPE_CHECKING:
@@ -47,6 +48,8 @@ if TYPE_CHECKING:
 
 
 def run(options: JsonObject) -> Mapping[str, object]:
+    if options["expected"]:
+        prepare_shared(Store.at(options["place"]), options["place"].get("data_home"))
     store, name = Store.at(options["place"]), options["name"]
     if options["expected"] is not None:
         return open_folder(store, name, options["expected"])

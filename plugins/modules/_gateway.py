@@ -23,7 +23,7 @@ options:
     description: The gateway's host, to be prepared for a change of the services. The task is delegated to it.
     type: str
   status_of:
-    description: Only print how the gateway is, under this name of its host.
+    description: Only return how the gateway on this host is.
     type: str
 """
 

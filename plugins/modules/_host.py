@@ -20,11 +20,11 @@ options:
     description:
       - V(read) reads what a plan needs besides the results of the public modules.
       - V(npu_smi_output) returns the table as it is printed, and V(probe) asks models.
-      - V(hand_started) reads the server in somebody's container.
+      - V(hand_started) reads the server in somebody's container, and V(history) what has happened to services.
       - V(operate) carries out orders and returns their tickets, or reports on tickets after at most ten seconds.
     type: str
     required: true
-    choices: [read, npu_smi_output, hand_started, operate, probe]
+    choices: [read, npu_smi_output, hand_started, history, operate, probe]
   request:
     description: What the step needs.
     type: dict
@@ -72,6 +72,8 @@ def run(options: JsonObject) -> Mapping[str, object]:
         from ..module_utils._facts.hand_started import read
 
         return {"server": read(request["container"])}
+    if step == "history":
+        return {"events": {name: store.history(name).read() for name in request["services"]}}
     if step == "probe":
         from ..module_utils._operations.probes import prove_all
 
@@ -94,7 +96,7 @@ def main() -> None:
         "step": {
             "type": "str",
             "required": True,
-            "choices": ["read", "npu_smi_output", "hand_started", "operate", "probe"],
+            "choices": ["read", "npu_smi_output", "hand_started", "history", "operate", "probe"],
         },
         "request": {"type": "dict", "required": True},
         "secrets": {"type": "str", "no_log": True},

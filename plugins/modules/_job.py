@@ -40,6 +40,7 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._module import PLACE_OPTION, decode_json, run_module
 from ..module_utils._operations.progress import SLICE
+from ..module_utils._store.data_home import prepare_shared
 from ..module_utils._store.store import Store
 from ..module_utils._system.jobs import Job
 
@@ -50,6 +51,7 @@ if TYPE_CHECKING:
 def run(options: JsonObject) -> Mapping[str, object]:
     job = Job(Store.at(options["place"]).run, options["key"])
     if options["files"]:
+        prepare_shared(Store.at(options["place"]), options["place"].get("data_home"))
         job.start(["bash", job.path("job.sh")], decode_json(options["files"]))
     return job.wait(SLICE)
 

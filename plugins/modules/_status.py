@@ -5,7 +5,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _status
-short_description: Gather or print the status table
+short_description: Take one step of the status playbook
 version_added: 0.1.0
 description:
   - An action plugin. It reads the host's C(vllm_) variables itself.
@@ -13,13 +13,13 @@ author: The npuops.ascend developers (!UNKNOWN)
 extends_documentation_fragment:
   - npuops.ascend._common.internal
 options:
-  show:
-    description: Print the table of all hosts.
-    type: raw
+  step:
+    description: Which one.
+    type: str
 """
 
 EXAMPLES = r"""
-- name: Use the role or the playbooks instead of this action
+- name: Use the roles or the playbooks instead
   ansible.builtin.include_role:
     name: npuops.ascend.vllm
 """

@@ -114,7 +114,7 @@ expert_bytes:
   type: int
   version_added: 0.2.0
 quantization_details:
-  description: C(group_size), C(is_block_wise), C(leaves_vision_out) and C(quantizes_vision).
+  description: C(group_size), C(is_block_wise), C(leaves_vision_out), C(quantizes_cache) and C(quantizes_vision).
   returned: with O(path) and O(details)
   type: dict
   version_added: 0.2.0

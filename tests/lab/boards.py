@@ -85,6 +85,7 @@ class Board:
         files = dict.fromkeys(paths, "# simulated\n")
         files[f"{DRIVER}/version.info"] = f"Version={DRIVER_VERSION}\nascendhal_version=7.35.23\n"
         files["/etc/ascend_install.info"] = "UserName=HwHiAiUser\nDriver_Install_Path_Param=/usr/local/Ascend\n"
+        files["/etc/hccn.conf"] = "address_0=192.0.2.100\n"
         files["/etc/lab/board.json"] = json.dumps(self.description(system))
         if self.is_module:
             files["/var/slogd"] = "#!/bin/sh\ntouch /tmp/slogd.started\n"

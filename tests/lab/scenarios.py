@@ -19,8 +19,8 @@ from .machine import ROOT, LabError, step, tool
 
 _TIMED = ("reaction", "tuning")  # they measure time, so each has the machine to itself
 # Started first, so that the lanes end together.
-_LONG = """real_vllm rollback download day_two shared_host lifecycle planning multi_node rootless roles rolling python
-default old_host upgrade installed gateway existing_container source_build air_gap"""
+_LONG = """real_vllm split rollback one_box download day_two shared_host lifecycle planning multi_node rootless roles
+rolling python default old_host upgrade installed gateway existing_container source_build air_gap"""
 _LANES = (os.cpu_count() or 1) + 1  # scenarios also wait, for timeouts and for restarts
 
 

@@ -13,8 +13,8 @@ settings.load_profile("quick")
 
 
 @pytest.fixture
-def clock(monkeypatch):
-    simulated = SimulatedClock()
+def clock(request, monkeypatch):
+    simulated = SimulatedClock(getattr(request.module, "SHORTEST_SLEEP", 0))
     yield simulated
     simulated.close()  # before monkeypatch puts the real machine back
 

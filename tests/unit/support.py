@@ -12,6 +12,7 @@ from ansible_collections.npuops.ascend.plugins.module_utils._facts.paths import 
 from ansible_collections.npuops.ascend.plugins.module_utils._model import folder
 from ansible_collections.npuops.ascend.plugins.module_utils._model.locating import Locator
 from ansible_collections.npuops.ascend.plugins.module_utils._npu import inventory, occupancy, table
+from ansible_collections.npuops.ascend.plugins.module_utils._store.nodes import describe_node
 from ansible_collections.npuops.ascend.plugins.module_utils._store.store import Store
 from ansible_collections.npuops.ascend.plugins.plugin_utils._plan import host_plan
 from ansible_collections.npuops.ascend.plugins.plugin_utils._plan.facts_request import facts_request
@@ -31,6 +32,8 @@ NEVER_DEPLOYED = {
     **dict.fromkeys(("proven", "previous", "supervisor", "last_rollout")),
     **dict.fromkeys(("exists", "on_trial", "unit_is_foreign", "enabled", "guarded"), False),
     "damaged": [],
+    "drop_ins": [],
+    "data_home": None,
     "status": {},
     "files": {},
     "unit": "",
@@ -65,6 +68,7 @@ class Host:
         self.board = BOARDS[form].description()
         self.board["chips"] = [{**chip, "total": total_mb or chip["total"]} for chip in self.board["chips"][:chips]]
         self.images, self.instances, self.claims, self.containers = {}, {}, {}, []
+        self.users = {}
         self.python_envs, self.inside, self.docker = {}, {}, {}
         self.toolchain = {
             "named": {},
@@ -79,6 +83,9 @@ class Host:
             "os": system,
             "os_name": system,
             "python": "/usr/bin/python3",
+            "python_version": [3, 11],
+            "glibc": "2.38",
+            "has_nginx": True,
             "root": True,
             "systemd": True,
             "cpus": "0-191",
@@ -124,6 +131,9 @@ class Host:
             "driver_paths": self.driver_paths,
             "instances": {**dict.fromkeys(request["instances"], NEVER_DEPLOYED), **self.instances},
             "claims": self.claims,
+            "data_home": None,
+            "users": self.users,
+            "routers": [],
             "routes": {},
         }
 
@@ -151,6 +161,22 @@ class Host:
             self.instances[order["id"]] = {**NEVER_DEPLOYED, **state, "exists": True, "enabled": True}
             self.claims[order["id"]] = {key: record[key] for key in ("cards", "ports")}
         return plan["services"][0]
+
+
+def plan_hosts(forms, count, model, **variables):
+    """Return the plans of empty hosts that serve together."""
+    hosts = {f"atlas{at + 1}": Host(forms if isinstance(forms, str) else forms[at]) for at in range(count)}
+    nodes = {
+        name: {**describe_node([], {}, [], f"192.0.2.{at + 1}", "eth0"), "board": each.board["form"]}
+        for at, (name, each) in enumerate(hosts.items())
+    }
+    chosen = settings.read_settings(
+        {f"vllm_{name}": value for name, value in {"model": str(model), **variables}.items()}
+    )
+    return [
+        host_plan.plan(chosen, {**each.facts(chosen), "host": name, "nodes": nodes}, "me")
+        for name, each in hosts.items()
+    ]
 
 
 def flags(service):

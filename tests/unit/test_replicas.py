@@ -5,6 +5,7 @@ import os
 
 import pytest
 
+SHORTEST_SLEEP = 0.5
 KEY = "sk-0123456789"
 WAYS = [{"replicas": 3}, {"update": "side_by_side"}, {"update": "side_by_side", "replicas": 2}]
 ways = pytest.mark.parametrize("way", WAYS, ids=lambda way: "-".join(map(str, way.values())))

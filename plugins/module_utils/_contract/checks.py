@@ -16,6 +16,9 @@ if TYPE_CHECKING:
         expect: NotRequired[list[str]]
         required: NotRequired[bool]
         options: NotRequired[JsonObject]  # of the request
+        engines: NotRequired[dict[str, dict[str, str]]]  # of a split: for each side, each engine's URL by its name
+        route: NotRequired[str]  # chat or completion
+        filler: NotRequired[int]  # the number of sentences before the prompt
 
     class Answer(TypedDict):
         path: str
@@ -53,6 +56,7 @@ if TYPE_CHECKING:
         guarded: bool
         # Only of a deployed instance.
         service: str
+        role: str
         release: str
         devices: list[int]
         listen: str

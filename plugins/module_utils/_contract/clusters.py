@@ -5,10 +5,10 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from typing import TypedDict
+    from typing import NotRequired, TypedDict
 
     from .npus import Link, ProcessId
-    from .records import Cluster
+    from .records import Cluster, SplitRecord
 
     class StartRequest(TypedDict, total=False):
         """The head's request to start one release. It is empty while the head runs none."""
@@ -42,6 +42,10 @@ if TYPE_CHECKING:
         interface: str
         taken: list[int]  # ports
         kept: Cluster | None  # from its proven release
+        split: dict[str, SplitRecord]  # from the proven releases of a split, by instance
+        router_port: int | None
+        board: NotRequired[str]  # the controller adds these two
+        cards: NotRequired[int]
 
     class Inspection(TypedDict):
         weights: dict[str, str]  # each file's size, and the hash of a sample

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from .docker_objects import ContainerDetails, ContainerSummary, ImageDetails
     from .models import ModelFiles, ModelLocation, Origin
     from .npus import BusyCard, Npus
-    from .records import Checkout, Claim, ModelRecord, Record, Status
+    from .records import Account, Checkout, Claim, ModelRecord, Record, Status
     from .rollouts import LastRollout
 
     class Place(TypedDict):
@@ -30,9 +30,21 @@ if TYPE_CHECKING:
         container: str
         python_env: str | None
 
+    class UserRequest(TypedDict):
+        name: str
+        is_in_container: bool  # which mounts the model's folder, so the folders above that do not matter
+        python_env: str | None
+
+    @final
+    class UserFacts(TypedDict):
+        account: Account
+        unreadable: dict[str, list[str]]  # by folder, some of the files that the user cannot read
+
     class FactsRequest(TypedDict):
         npu_smi: str | None
         salt: str
+        data_home: str | None
+        users: dict[str, UserRequest]  # by service
         instances: list[str]
         models: dict[str, ModelRequest]  # by service
         existing_containers: dict[str, ContainerRequest]  # by service
@@ -59,6 +71,9 @@ if TYPE_CHECKING:
         os_name: str
         kernel: str
         python: str
+        python_version: list[int]
+        glibc: str
+        has_nginx: bool
         root: bool
         systemd: bool
         cpus: str
@@ -127,6 +142,8 @@ if TYPE_CHECKING:
         files: dict[str, str]
         unit: str
         unit_path: str
+        drop_ins: list[str]  # as `systemctl edit` makes them
+        data_home: str | None  # where its caches and logs are, if not in its own folder
         unit_is_foreign: bool
         enabled: bool
         supervisor: str | None  # the checksum of its archive
@@ -150,6 +167,9 @@ if TYPE_CHECKING:
         driver_paths: list[str]
         instances: dict[str, InstanceFacts]
         claims: dict[str, Claim]
+        data_home: str | None
+        users: dict[str, UserFacts | Failure]  # by service
+        routers: list[str]  # the versions of vllm-router that it has
         routes: dict[str, str]  # of the gateway on this host: the instance for each port
 
     class ModelInfo(TypedDict):

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
         group_size: int
         is_block_wise: bool
         leaves_vision_out: bool
+        quantizes_cache: bool  # to C8, in a model without latent attention
         quantizes_vision: bool  # by ModelSlim's description
 
     class Problem(TypedDict):

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from .models import Origin
     from .npus import Holder
     from .records import Measurement, Record
+    from .rollouts import RolloutOrder
 
     Operation = Literal["deploy", "refresh", "start", "stop", "rollback", "remove", "retire", "admit", "keep", "fetch"]
 
@@ -25,11 +26,13 @@ if TYPE_CHECKING:
         id: str  # of the instance
         operation: Operation
         service: NotRequired[str]
+        by: NotRequired[str]  # who gives the order
         # Only for `deploy` and `refresh`.
         base: NotRequired[str | None]  # the release that was proven when the plan was made
         record: NotRequired[Record]
         files: NotRequired[dict[str, str]]
         unit: NotRequired[str]
+        data_home: NotRequired[str | None]
         kill: NotRequired[list[Holder]]
         trial: NotRequired[str]  # the nodes of a cluster share one id
         batch: NotRequired[str]
@@ -37,6 +40,8 @@ if TYPE_CHECKING:
         takes_over: NotRequired[str]  # the id of a container that was started by hand
         # Only for the controller.
         why: NotRequired[str | None]
+        drift: NotRequired[list[str]]  # how the host differs from the inventory
+        rollout: NotRequired[RolloutOrder]  # that starts all instances of a split that is tuned
         replaces: NotRequired[str]  # the instance that serves until this one is proven
         diff: NotRequired[list[Diff]]
         settling: NotRequired[bool]  # the proven release is still starting

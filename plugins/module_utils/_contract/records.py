@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from .docker_objects import ImageDetails
 
     Phase = Literal["waiting", "starting", "serving", "crashed", "stalled", "stopping"]
-    Role = Literal["engine"]
+    Role = Literal["engine", "prefill", "decode", "router"]
     LayerName = Literal["plan", "rule", "recipe", "topology", "user"]
 
     class Memory(TypedDict):
@@ -93,6 +93,35 @@ if TYPE_CHECKING:
         api_port: int
         hccl_port: int
 
+    class SideLayout(TypedDict):
+        """One instance of one side of a split."""
+
+        tp: int
+        dp: int
+        local_dp: int  # the ranks on each of its hosts
+
+    class SplitRecord(TypedDict):
+        """An instance's place in a split."""
+
+        head: str  # the host with the router
+        address: str  # of its own host
+        rollout_port: int
+        layouts: dict[str, SideLayout]
+        layout_keys: dict[str, str]  # for each side, a hash of the settings that chose its layout
+        ports: dict[str, list[int]]  # the first port and the length of each range, by its use
+        urls: list[str]  # of its APIs. A headless instance has that of its first node.
+        is_headless: bool
+        partners: NotRequired[Cluster]  # the nodes of an instance that spans several
+        hosts: NotRequired[list[str]]  # only in the router's record
+
+    class Account(TypedDict):
+        """Who an engine runs as, if not as its supervisor."""
+
+        name: str
+        uid: int
+        gid: int
+        groups: list[int]
+
     class Basis(TypedDict):
         image: str | None
         driver: str | None
@@ -134,7 +163,9 @@ if TYPE_CHECKING:
         model: ModelRecord
         image: ImageRecord | None
         runtime: RuntimeRecord
+        account: NotRequired[Account]
         cluster: NotRequired[Cluster]
+        split: NotRequired[SplitRecord]
         basis: Basis
         spare_cards: list[str]
         sizing_key: str
@@ -162,9 +193,11 @@ if TYPE_CHECKING:
         id: str
         record: Record
         was_running: bool
+        by: NotRequired[str]  # a batch or a measurement has none, and is not in the history
         touched: NotRequired[float]
         begun: NotRequired[bool]
         new_secrets: NotRequired[bool]
+        is_joint: NotRequired[bool]  # its failure is told at once, since other instances have to go back with it
         batch: NotRequired[str | None]  # the folder with the requests of a batch
         measure_seconds: NotRequired[int | None]  # the release is measured for at most so long, and is never kept
 

@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING, Callable
 
 from .._contract.errors import AscendError
 from .._npu import inventory
-from .._store.records import is_worker
+from .._store.records import apis_of
 from .._store.store import Instance, Store
 from .._store.units import unit_of
-from .._system.http import Client, url_for
+from .._system.http import Client
 from .exposition import metric
 from .gateway import GatewayCounts
 
@@ -103,13 +103,13 @@ class _Handler(http.server.BaseHTTPRequestHandler):
 
         The asker's own key is passed on, so this opens nothing that a key guards.
         """
-        records = {f"/services/{each.id}/metrics": each.proven() for each in self.server.store.instances()}
-        record = records.get(self.path)
-        if not record or is_worker(record):
+        records = filter(None, (each.proven() for each in self.server.store.instances()))
+        urls = {f"/services/{name}/metrics": url for record in records for name, url in apis_of(record).items()}
+        if self.path not in urls:
             return 404, "There are /metrics and /services/<name>/metrics.\n"
         key = self.headers.get("Authorization", "").partition(" ")[2]
         try:
-            return Client(url_for(record["listen"], record["port"]), key, 8).request("/metrics")
+            return Client(urls[self.path], key, 8).request("/metrics")
         except (AscendError, ValueError) as error:
             return 502, f"{error}\n"
 

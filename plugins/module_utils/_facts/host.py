@@ -6,21 +6,23 @@ import concurrent.futures
 import hashlib
 import os
 import platform
+import sys
 from typing import TYPE_CHECKING, Callable, TypeVar
 
 from .._contract.errors import AscendError
 from .._model import folder
 from .._model.locating import Locator
 from .._npu import smi
+from .._store import data_home
 from .._store.routes import read_routes
 from .._store.secret_files import ENV, KEYS, salted_digest
 from .._store.store import Instance, Store
 from .._store.units import has_systemd, unit_of
-from .._system import python
+from .._system import command, python
 from .._system.files import free_bytes, list_directory, read_bytes, read_key_values, read_text
 from .._system.ports import listening_ports
 from .._system.users import expand_home
-from . import existing_container, python_env, toolchain
+from . import existing_container, python_env, toolchain, users
 from .images import read_images
 from .paths import describe_path, in_driver_folder, is_usable
 
@@ -62,9 +64,14 @@ def read_host(store: Store, request: FactsRequest, archive: str = "") -> HostFac
         images = pool.submit(read_images, store, request, records)
         insides, environments = pool.map(inside, request["existing_containers"]), pool.map(environment, prefixes)
         models = {name: model(name) for name in request["models"]}
+    home = request["data_home"] and os.path.abspath(expand_home(request["data_home"]))
+    for each in request["instances"] if home else []:
+        data_home.require_usable(store, home or "", each)
     return {
         "store": store.location(),
-        "system": _system(store),
+        "data_home": home,
+        "users": {name: users.read(each, models.get(name)) for name, each in request["users"].items()},
+        "system": _system(home or store.home),
         "npu_smi": request["npu_smi"] and expand_home(request["npu_smi"]),
         "docker": images.result(),
         "python_envs": dict(zip(prefixes, environments)),
@@ -75,6 +82,7 @@ def read_host(store: Store, request: FactsRequest, archive: str = "") -> HostFac
         "driver_paths": list(filter(is_usable, in_driver_folder(request["driver_paths"]))),
         "instances": instances,
         "claims": store.claims(),
+        "routers": list_directory(os.path.join(store.home, "routers")),
         "routes": read_routes(Store().home),
     }
 
@@ -108,7 +116,7 @@ def _or_failure(read: Callable[[], _Result]) -> _Result | Failure:
         return error.as_failure()
 
 
-def _system(store: Store) -> SystemFacts:
+def _system(home: str) -> SystemFacts:
     os_release = read_key_values("/etc/os-release")
     return {
         "architecture": platform.machine(),
@@ -116,12 +124,15 @@ def _system(store: Store) -> SystemFacts:
         "os_name": os_release.get("PRETTY_NAME", platform.system()),
         "kernel": platform.release(),
         "python": python.lasting_path(),
+        "python_version": list(sys.version_info[:2]),
+        "glibc": platform.libc_ver()[1],
+        "has_nginx": command.which("nginx") is not None,
         "root": os.geteuid() == 0,
         "systemd": has_systemd(),
         "cpus": read_text("/sys/devices/system/cpu/online").strip(),
         "driver_dir": smi.driver_dir(),
         "listening": listening_ports(),
-        "free_bytes": free_bytes(store.home),
+        "free_bytes": free_bytes(home),
     }
 
 
@@ -139,10 +150,12 @@ def read_instance(instance: Instance, salt: str) -> InstanceFacts:
         "files": {
             name: read_text(instance.path("proven", name))
             for name in list_directory(instance.path("proven"))
-            if name.endswith((".sh", ".py"))
+            if name.endswith((".sh", ".py", ".conf"))
         },
         "unit": "" if is_foreign else unit.text(),
         "unit_path": unit.path,
+        "drop_ins": [name for name in list_directory(f"{unit.path}.d") if name.endswith(".conf")],
+        "data_home": data_home.of(instance),
         "unit_is_foreign": is_foreign,
         "enabled": unit.is_enabled(),
         "supervisor": hashlib.sha256(read_bytes(supervisor)).hexdigest() if os.path.exists(supervisor) else None,

@@ -43,7 +43,8 @@ def _embedded(config: JsonObject) -> JsonObject:
 def details(directory: str, config: JsonObject) -> QuantizationDetails:
     """Return what decides whether, and in how much memory, a release loads the format."""
     embedded = _embedded(config)
-    described = read_text(os.path.join(directory, DESCRIPTION)) if "vision_config" in config else ""
+    is_needed = "vision_config" in config or "kv_lora_rank" not in config
+    described = read_text(os.path.join(directory, DESCRIPTION)) if is_needed else ""
     sizes = [
         _mapping(_mapping(each).get("weights")).get("group_size")
         for each in _mapping(embedded.get("config_groups")).values()
@@ -52,7 +53,8 @@ def details(directory: str, config: JsonObject) -> QuantizationDetails:
         "group_size": next((size for size in sizes if isinstance(size, int) and size > 0), 0),
         "is_block_wise": bool(embedded.get("weight_block_size")),
         "leaves_vision_out": bool(re.search("vis(ion|ual)", str(embedded.get("ignore")))),
-        "quantizes_vision": bool(_QUANTIZED_VISION.search(described)),
+        "quantizes_vision": "vision_config" in config and bool(_QUANTIZED_VISION.search(described)),
+        "quantizes_cache": bool(re.search(r'"kv_cache_type"\s*:\s*"C8"', described)),
     }
 
 

@@ -13,6 +13,9 @@ from typing import TYPE_CHECKING, Sequence, cast
 from .._contract.errors import AscendError
 from .._model import weights
 from .._npu import inventory, occupancy
+from .._store import data_home
+from .._store.differences import differences
+from .._store.history import UNFINISHED
 from .._store.records import is_open, is_running, is_worker
 from .._store.routes import forbidden_ports, read_routes
 from .._store.secret_files import KEYS
@@ -48,6 +51,7 @@ def deploy(instance: Instance, order: Order, secrets: Secrets, archive: str, is_
             instance.stage(order["record"]["id"], order["files"])
             if is_worker(order["record"]) and not instance.release(order["record"]["id"]):
                 instance.save(order["record"])  # the head may prove it while this host is down
+            data_home.ask_for(instance, order.get("data_home"))
             install(instance, order["unit"], archive)
             if is_held:
                 instance.hold(True)
@@ -63,7 +67,7 @@ def deploy(instance: Instance, order: Order, secrets: Secrets, archive: str, is_
         runtime_of(instance, order["record"]).preserve()
         processes.end(order["kill"], KILL_GRACE)
         trial.update({"batch": order.get("batch"), "measure_seconds": order.get("measure_seconds")})
-        ticket = _begin(instance, {**trial, "new_secrets": new_secrets})
+        ticket = _begin(instance, {**trial, "new_secrets": new_secrets}, order)
         return {**ticket, "warnings": warnings}
 
 
@@ -79,8 +83,11 @@ def refresh(instance: Instance, order: Order, secrets: Secrets, archive: str) ->
         require_key_kept(instance, secrets)
         instance.keep_damaged_files()
         install(instance, order["unit"], archive)
+        changes = "its keys" if secrets["keys"] != instance.keys() else "its limits, questions, unit or supervisor"
+        instance.note(proven, {"what": "update", "by": order.get("by", ""), "changes": f"{changes}, without a restart"})
         instance.secret_files.save_keys(secrets["keys"])
         limits, guarded = order["record"]["limits"], bool(secrets["keys"])
+        proven = {**proven, "split": order["record"]["split"]} if "split" in order["record"] else proven
         instance.save({**proven, "limits": limits, "checks": questions, "guarded": guarded})
         unit_of(instance).set_enabled(True)
     return {}
@@ -96,7 +103,7 @@ def admit(instance: Instance, keys: list[str]) -> Ticket:
     return {"changed": bool(added)}
 
 
-def start(instance: Instance) -> Ticket:
+def start(instance: Instance, order: Order) -> Ticket:
     with instance.store.lock():
         record = instance.proven()
         if not record:
@@ -113,10 +120,15 @@ def start(instance: Instance) -> Ticket:
             unit_of(instance).set_enabled(True)
             return {"awaits": "ready", "changed": changed}
         require_unchanged(instance, record["id"])
-        return _begin_again(instance, record)
+        return _begin_again(instance, record, order)
 
 
-def roll_back(instance: Instance, trial_id: str | None = None) -> Ticket:
+def prove_again(instance: Instance, order: Order) -> Ticket:
+    with instance.store.lock():
+        return _begin_again(instance, cast("Record", instance.proven()), order)
+
+
+def roll_back(instance: Instance, order: Order) -> Ticket:
     if is_worker(instance.proven()):
         return {"changed": False}  # it goes where its head does
     with instance.store.lock():
@@ -135,7 +147,7 @@ def roll_back(instance: Instance, trial_id: str | None = None) -> Ticket:
         opens = is_open(record, instance.keys()) and not is_open(proven, instance.keys())
         warning = f"Release {record['id']} listens on {record['listen']} without a key: anyone who reaches the host"
         warning += " can use it again. Deploy it with vllm_api_key, or with vllm_listen=127.0.0.1."
-        return {**_begin_again(instance, record, trial_id), "warnings": [warning] if opens else []}
+        return {**_begin_again(instance, record, order), "warnings": [warning] if opens else []}
 
 
 def stop(instance: Instance) -> Ticket:
@@ -167,6 +179,7 @@ def remove(instance: Instance) -> Ticket:
         instance.delete()
         shutil.rmtree(instance.run, ignore_errors=True)
         drop_unused_tags(instance.store)
+        instance.store.drop_unused_histories()
         instance.store.remove_if_empty()
     return {}
 
@@ -185,22 +198,37 @@ def _trial_of(instance: Instance, record: Record, trial_id: str | None) -> Trial
     return {"id": trial_id or uuid.uuid4().hex, "record": stamped, "was_running": was_running}
 
 
-def _begin_again(instance: Instance, record: Record, trial_id: str | None = None) -> Ticket:
+def _begin_again(instance: Instance, record: Record, order: Order) -> Ticket:
     """Begin a trial of a release that the host has, with the secrets that are in use."""
     if instance.secret_files.has_damaged_keys():
         raise AscendError(f"{instance.secret_files.path(KEYS)} is damaged. A deploy writes it again.", "corrupt")
     record = {**record, "guarded": bool(instance.keys())}
     _require_room(instance, record, [])
     instance.keep_damaged_files()
-    trial = _trial_of(instance, record, trial_id)
+    trial = _trial_of(instance, record, order.get("trial"))
     instance.secret_files.stage(trial["id"])
-    return _begin(instance, trial)
+    return _begin(instance, trial, order)
 
 
-def _begin(instance: Instance, trial: Trial) -> Ticket:
+def _begin(instance: Instance, trial: Trial, order: Order) -> Ticket:
     """Save the trial, and restart the unit, whose new supervisor then runs it."""
     signal.signal(signal.SIGHUP, signal.SIG_IGN)  # a dropped connection must not part the two steps
-    instance.touch_trial(trial)
+    record, rollout = trial["record"], instance.store.rollout_of(trial["record"]["service"])
+    if "by" in order and not (trial.get("batch") or trial.get("measure_seconds") or (rollout and "measure" in rollout)):
+        trial["by"], before = order["by"], instance.store.instance(order.get("replaces", instance.id)).proven()
+        changes = differences(before, record) if before else f"model {record['plan']['model']}"
+        changes = "a secret" if changes == "nothing" and trial.get("new_secrets") else changes
+        instance.note(
+            record,
+            {
+                "what": order["operation"],
+                "by": order["by"],
+                "outcome": UNFINISHED,
+                "changes": changes,
+                "trial": trial["id"],
+            },
+        )
+    instance.touch_trial({**trial, "is_joint": True} if rollout and rollout.get("is_joint") else trial)
     try:
         # A worker goes on serving until its head asks for the new release.
         if not (is_worker(trial["record"]) and instance.status().get("follows")):

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 
 from .._contract.errors import AscendError
 from .._npu import links
+from .._store.nodes import describe_node
 from .._store.store import Store
 from .._system import processes
 from .._system.files import list_directory, read_text
@@ -40,11 +41,8 @@ def read(store: Store, service: str, address: str | None, peers: list[str]) -> N
         have = listing(f"{each} ({name})" for each, name in interfaces.items()) or "none"
         problem = f"vllm_node_address is {address}" if is_named else "It is not clear how this host reaches the others"
         raise AscendError(f"{problem}; its addresses are {have}. Set vllm_node_address to one of them.", "bad_input")
-    claims, proven = store.claims(), store.instance(service).proven()
-    own = claims.pop(service)["ports"] if service in claims else []
-    taken = {*listening_ports(), *(port for claim in claims.values() for port in claim["ports"])} - set(own)
-    kept = proven.get("cluster") if proven else None
-    return {"address": address, "interface": interfaces[address], "taken": sorted(taken), "kept": kept}
+    records = [record for record in (each.proven() for each in store.deployed(service)) if record]
+    return describe_node(records, store.claims(), listening_ports(), address, interfaces[address])
 
 
 def _interfaces() -> dict[str, str]:

@@ -29,13 +29,12 @@ def carry_out(store: Store, order: Order, secrets: dict[str, Secrets], archive: 
             return change(instance, order, secrets[order["record"]["service"]], archive)
         if operation == "admit":
             return instances.admit(instance, secrets[order["service"]]["keys"])
-        simple: dict[str, Callable[[Instance], Ticket]] = {
-            "start": instances.start,
-            "rollback": instances.roll_back,
-            "stop": instances.stop,
-            "remove": instances.remove,
-        }
-        return simple[operation](instance)
+        if operation in ("start", "rollback"):
+            return (instances.start if operation == "start" else instances.roll_back)(instance, order)
+        ticket = (instances.stop if operation == "stop" else instances.remove)(instance)
+        if record and ticket.get("changed", True) and operation == "stop":
+            instance.note(record, {"what": "stop", "by": order.get("by", "")})
+        return ticket
 
     return _ticket(instance, work)
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from .._contract.errors import AscendError
 from .._diagnosis.diagnosis import explain
-from .._store.records import dropped_settings, is_worker
+from .._store.records import api_url, dropped_settings, is_side, is_worker
 from .._store.store import Instance, Store
 from .._system.http import Client, url_for
 from .._system.text import redact
@@ -51,14 +51,17 @@ def _ask(client: Client, target: Target, served_names: list[str], usual_checks: 
 
 def _deployed(instance: Instance, record: Record, target: Target, key: str | None) -> Proof:
     status = instance.status()
-    client = Client(url_for(record["listen"], record["port"]), next(iter(instance.keys()), key))
-    proof = _ask(client, target, record["served_names"], record["checks"])
+    client = Client(api_url(record), next(iter(instance.keys()), key))
+    proof = _ask(client, {"id": target["id"]} if is_side(record) else target, record["served_names"], record["checks"])
     if "failure" in proof and status.get("phase") != "serving":
         proof["failure"] += f"\nThe service is {status.get('phase', 'stopped')}. {status.get('detail', '')}"
+    if is_side(record) and not any(each.id.endswith(".router") for each in instance.store.deployed(record["service"])):
+        proof["head"] = record["split"]["head"]
     return {
         **proof,
         "id": instance.id,
         "service": record["service"],
+        "role": record["role"],
         "release": record["id"],
         "devices": record["plan"]["devices"],
         "listen": record["listen"],

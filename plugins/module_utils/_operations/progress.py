@@ -10,6 +10,7 @@ from .._supervisor.runtimes import end_orphans
 
 if TYPE_CHECKING:
     from .._contract.orders import Ticket
+    from .._contract.records import Outcome
 
 SLICE = 10
 
@@ -55,8 +56,7 @@ def _trial_ending(instance: Instance, ticket: Ticket) -> Ticket | None:
         return None
     outcome = instance.outcome()
     if outcome and outcome["trial"] == ticket["trial"]:
-        ending: Ticket = {"answers": outcome["answers"]} if outcome["ok"] else {"failure": outcome["message"]}
-        return {**ending, "measured": outcome["measured"]} if "measured" in outcome else ending
+        return _ending_of(outcome)
     proven = instance.proven()
     if proven and proven.get("trial") == ticket["trial"]:
         return {}
@@ -70,7 +70,12 @@ def _rollout_ending(instance: Instance, ticket: Ticket) -> Ticket | None:
     outcome = instance.outcome()
     if not outcome or outcome["trial"] != ticket["trial"]:
         return {"failure": "The host has ended the change, but its result is lost. The status playbook shows it."}
-    return {"answers": outcome["answers"]} if outcome["ok"] else {"failure": outcome["message"]}
+    return _ending_of(outcome)
+
+
+def _ending_of(outcome: Outcome) -> Ticket:
+    ending: Ticket = {"answers": outcome["answers"]} if outcome["ok"] else {"failure": outcome["message"]}
+    return {**ending, "measured": outcome["measured"]} if "measured" in outcome else ending
 
 
 def _ready_ending(instance: Instance, _ticket: Ticket) -> Ticket | None:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, cast
 
 from .._contract.errors import AscendError
 from .._system.files import read_json
+from .._system.http import url_for
 
 if TYPE_CHECKING:
     from .._contract.json_types import JsonObject
@@ -76,9 +77,27 @@ def is_open(record: Record, keys: list[str]) -> bool:
     return not keys and not is_worker(record) and not ipaddress.ip_address(record["listen"]).is_loopback
 
 
+def api_url(record: Record) -> str:
+    """Return where the release is asked from its own host."""
+    return record["split"]["urls"][0] if "split" in record else url_for(record["listen"], record["port"])
+
+
+def apis_of(record: Record) -> dict[str, str]:
+    """Return the URL of each API server of the release, by its name. With external data parallelism it has several."""
+    if is_worker(record) or ("split" in record and record["split"]["is_headless"]):
+        return {}
+    urls = record["split"]["urls"] if "split" in record else [api_url(record)]
+    return {record["name"] + (f".r{at + 1}" if at else ""): url for at, url in enumerate(urls)}
+
+
+def is_side(record: Record) -> bool:
+    """Return whether this is a prefill or a decode instance, which clients reach only through the router."""
+    return record["role"] in ("prefill", "decode")
+
+
 def has_guard(record: Record) -> bool:
     """Return whether the release turns requests away by itself while it drains."""
-    return record["guarded"] or not ipaddress.ip_address(record["listen"]).is_loopback
+    return record["role"] == "router" or record["guarded"] or not ipaddress.ip_address(record["listen"]).is_loopback
 
 
 def is_running(status: Status) -> bool:

@@ -124,4 +124,6 @@ class SecretFiles:
 
     def _save(self, name: str, content: str) -> None:
         make_directory(self.folder, 0o700)
-        write_atomically(self.path(name), content, 0o600)
+        # The engine may run as another user, who then owns the files.
+        owner = next((os.stat(each).st_uid for each in map(self.path, (KEYS, ENV)) if os.path.exists(each)), -1)
+        write_atomically(self.path(name), content, 0o600, owner)

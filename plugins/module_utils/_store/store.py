@@ -22,12 +22,14 @@ from .._system.files import (
     write_atomically,
     write_json,
 )
-from . import names
+from . import data_home, names
+from .history import History
 from .records import is_worker, read_record, with_added_keys
 from .secret_files import KEYS, SecretFiles
 
 if TYPE_CHECKING:
     from .._contract.facts import Place, StoreLocation
+    from .._contract.history import Event
     from .._contract.json_types import Json
     from .._contract.records import Claim, Outcome, Record, Status, Trial
     from .._contract.rollouts import LastRollout, Rollout
@@ -77,6 +79,15 @@ class Store:
         """Return the instances of a service that have a proven release."""
         ids = [each.id for each in self.instances() if each.linked_release("proven") and each.belongs_to(service)]
         return [self.instance(each) for each in names.in_order(ids)]
+
+    def history(self, service: str) -> History:
+        return History(os.path.join(self.home, "history"), service)
+
+    def drop_unused_histories(self) -> None:
+        for name in list_directory(os.path.join(self.home, "history")):
+            service, extension = os.path.splitext(name)
+            if extension == ".jsonl" and not any(each.belongs_to(service) for each in self.instances()):
+                self.history(service).delete()
 
     def rollout_of(self, service: str) -> Rollout | None:
         return self.instance(names.rollout_id(service)).rollout()
@@ -156,6 +167,12 @@ class Instance:
     def belongs_to(self, service: str) -> bool:
         record = self.proven() or self.previous()
         return record["service"] == service if record else names.could_belong_to(self.id, service)
+
+    def note(self, record: Record, event: Event) -> None:
+        """Add an event of this release to its service's history."""
+        self.store.history(record["service"]).add(
+            {"instance": self.id, "release": record["id"], "outcome": "done", **event}
+        )
 
     def proven_trial(self) -> str | None:
         """Return the id of the trial that last proved a release."""
@@ -335,6 +352,12 @@ class Instance:
 
     def end_trial(self, outcome: Outcome) -> None:
         self.settle_secrets()
+        trial = self.trial()
+        if trial and "by" in trial:
+            result = "proven" if outcome["ok"] else "failed"
+            self.store.history(trial["record"]["service"]).end_trial(
+                self.id, trial["id"], result, outcome.get("message", "")
+            )
         with contextlib.suppress(OSError):  # without it, a controller tells the result from the proven record
             self._write_state("outcome", outcome)
         self.drop_trial()
@@ -350,12 +373,7 @@ class Instance:
         keep = (*keep, _MARK) if set(keep) & set(list_directory(self.home)) else ()
         others = [name for name in list_directory(self.home) if name != _MARK]
         for name in ["proven", *others, _MARK]:  # the claim goes first, and the mark last
-            path = self.path(name)
-            if name in keep:
-                continue
-            if os.path.isdir(path) and not os.path.islink(path):
-                shutil.rmtree(path)
-            else:
-                remove_file(path)
+            if name not in keep:
+                data_home.delete(self.path(name))
         if not list_directory(self.home):
             shutil.rmtree(self.home, ignore_errors=True)

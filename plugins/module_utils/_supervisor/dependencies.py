@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Callable
 
 from .._store.store import Instance
 from .._store.units import Unit, unit_of
+from .._system import ports
 from .._system.clock import Clock
 from .._system.http import Client
 from . import housekeeping, preflight
@@ -32,6 +33,7 @@ class Dependencies:
     start_engine: Callable[[Record, str, dict[str, str]], Engine]
     client_for: Callable[[Record], Client]
     open_heartbeat: Callable[[Cluster, Callable[[], HeadState | WorkerState]], Heartbeat]
+    is_listening: Callable[[str, int], bool]
     tidy: Callable[[str | None], None]
 
     @classmethod
@@ -46,5 +48,6 @@ class Dependencies:
             start_engine=functools.partial(Engine, instance),
             client_for=functools.partial(client_for, instance),
             open_heartbeat=Heartbeat,
+            is_listening=ports.is_listening,
             tidy=functools.partial(housekeeping.tidy, instance),
         )

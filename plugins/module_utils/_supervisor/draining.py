@@ -33,6 +33,8 @@ def _is_busy(client: Client, record: Record) -> bool:
 
     The middleware sees requests that the engine has not counted yet, but only those of one API server.
     """
+    if record["role"] == "router":
+        return has_connections(record["split"]["ports"]["router"][0])  # its nginx has one for each request
     if not has_guard(record):
         return has_connections(record["port"])  # the gateway has one for each request
     try:

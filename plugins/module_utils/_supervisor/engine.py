@@ -11,8 +11,9 @@ import threading
 from typing import IO, TYPE_CHECKING
 
 from .._contract.errors import AscendError
+from .._store.records import api_url
 from .._store.store import Instance
-from .._system.http import Client, url_for
+from .._system.http import Client
 from .._system.text import printable, redact
 from .._verify.engine_log import EngineLog
 from .log import log_line
@@ -26,7 +27,7 @@ _MAX_LINE = 16_000
 
 
 def client_for(instance: Instance, record: Record) -> Client:
-    return Client(url_for(record["listen"], record["port"]), next(iter(instance.keys()), None))
+    return Client(api_url(record), next(iter(instance.keys()), None))
 
 
 def metrics_of(client: Client) -> str | None:

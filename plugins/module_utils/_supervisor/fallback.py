@@ -28,6 +28,12 @@ def start_and_prove(launcher: Launcher, record: Record) -> tuple[Record, Answers
             why = diagnosis.line or shorten(str(error).partition("\n")[0], 300)
             record = _next(record, " ".join(diagnosis.evidence) or str(error), why)
             launcher.announce(f"{_describe(record)}\n{error}")
+            changes = (
+                "graph mode -> eager mode"
+                if record["eager_because"]
+                else f"without {record['speed']['lacks'][record['modes'][0]]}"
+            )
+            launcher.note_fallback(record, changes, str(error))
             launcher.stop()
 
 

@@ -41,6 +41,7 @@ def tidy(instance: Instance, also_kept: str | None = None) -> None:
             kept = {*map(instance.linked_release, ("proven", "previous")), trial["record"]["id"] if trial else None}
             for rollout in filter(None, (each.rollout() for each in instance.store.instances())):
                 kept |= {each["previous"] for each in rollout["earlier"].values()}  # should it be undone
+                kept |= set(rollout["bases"].values())
             for release_id in set(list_directory(instance.path("releases"))) - kept - {also_kept}:
                 shutil.rmtree(instance.path("releases", release_id))
             drop_unused_tags(instance.store)

@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING
 
 from .._contract.errors import AscendError
 from .._diagnosis.diagnosis import explain
+from .._store import data_home
 from .._store.secret_files import TRIAL_ENV
 from .._store.store import Instance
 from .._system.text import redact
 from .._verify import checks
-from . import housekeeping
+from . import accounts, housekeeping
+from .cluster import partners
 from .cluster.head import Workers
 from .cluster.heartbeat import POLL_SECONDS
 from .dependencies import Dependencies
@@ -67,8 +69,14 @@ class Launcher(Reporter):
             if not (fallbacks and eager_because):
                 raise AscendError(failure, "start_failed")
             self.announce(f"GRAPH MODE FAILED; trying eager mode, which is slower.\n{failure}")
+            self.note_fallback(record, "graph mode -> eager mode", failure)
             self.stop()
             record = {**record, "modes": fallbacks, "eager_because": eager_because}
+
+    def note_fallback(self, record: Record, changes: str, failure: str) -> None:
+        trial = self.instance.trial()
+        if not trial or "by" in trial:
+            self.instance.note(record, {"what": "fallback", "by": "the host", "changes": changes, "detail": failure})
 
     def stop_leading(self) -> None:
         self._lead(None)
@@ -89,7 +97,7 @@ class Launcher(Reporter):
 
     def check_host(self, record: Record) -> dict[str, str]:
         """Return the variables for run.sh, or raise what has to be waited for."""
-        obstacle = self._runtime(record).obstacle()
+        obstacle = self._runtime(record).obstacle() or partners.obstacle(record, self.uses)
         if obstacle:
             raise AscendError(obstacle, "blocked")
         return self.uses.check_host(record)
@@ -100,13 +108,25 @@ class Launcher(Reporter):
 
     def run(self, record: Record, mode: str, environment: dict[str, str], secret_env: str) -> Engine:
         self.report({"phase": "starting", "release": record["id"], "mode": mode, "detail": "starting the engine"})
+        self._move_large_folders(is_trial=secret_env == TRIAL_ENV)
         if secret_env == TRIAL_ENV:
             self.instance.secret_files.activate()
+        accounts.hand_over(self.instance, record.get("account"))
         self.engine = self.uses.start_engine(record, mode, {**environment, "NPUOPS_SECRET_ENV": secret_env})
         self.has_started = True
         if self._workers:
             self._workers.go()
         return self.engine
+
+    def _move_large_folders(self, is_trial: bool) -> None:
+        """A failed move fails a trial. A proven release starts all the same, with its folders where they are."""
+        try:
+            data_home.settle(self.instance)
+        except (AscendError, OSError) as error:
+            data_home.give_up(self.instance)
+            if is_trial:
+                raise AscendError(f"The move to vllm_home failed. {error}", "blocked") from None
+            log_line(str(error))
 
     def _wait_for_host(self, record: Record, timeout: float | None) -> dict[str, str]:
         began = self.clock.now()

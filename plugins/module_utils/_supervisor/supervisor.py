@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import contextlib
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Callable
 
 from .._contract.errors import AscendError
 from .._store.records import is_worker
 from .._store.store import INTERRUPTED, TRIAL_GRACE, Instance
 from .._store.units import RETIRED
 from . import draining, takeover, transaction
+from .cluster import partners
 from .cluster.worker import Worker
 from .dependencies import Dependencies
 from .engine import Engine, metrics_of
@@ -96,13 +97,17 @@ class Supervisor:
                     continue
                 engine = self._launcher.engine or self._start(record)
                 began = self._clock.now()
-                failure = self._launcher.describe_failure(self._watch(engine))
+                with partners.watching(engine.record, self._uses) as partners_fault:
+                    fault = self._watch(engine, partners_fault)
+                failure = self._launcher.describe_failure(fault)
                 if self._clock.now() - began > _LONGEST_PAUSE:
                     pause = 1
             except (AscendError, OSError) as error:
                 failure = str(error)
             summary = "\n".join(line for line in failure.splitlines() if not line.startswith(("  |", "The log's")))
             log_line(f"{summary}\nStarting again in {pause:g} s.")
+            by = "the watchdog" if failure.startswith("Watchdog") else "the host"
+            self._instance.note(record, {"what": "restart", "by": by, "detail": summary})
             self._launcher.report({"phase": "crashed", "detail": summary, "has_crashed": True})
             self._launcher.stop()
             self._uses.tidy(None)
@@ -118,14 +123,14 @@ class Supervisor:
                 self._instance.save(started)
         return self._launcher.running
 
-    def _watch(self, engine: Engine) -> str:
+    def _watch(self, engine: Engine, partners_fault: Callable[[], str | None]) -> str:
         """Watch a serving engine, and return why it has to be started again."""
         self._launcher.report({"phase": "serving", "detail": "", "has_crashed": False})
         self._instance.set_draining(False)
         tidy_at, answered_at = self._clock.now() + 2, self._clock.now()
         while True:
             limit = (self._instance.proven() or self._restore_record(engine.record))["limits"]["watchdog"]
-            ending = self._launcher.wait(min(10, limit / 5) if limit else 10)
+            ending = self._launcher.wait(min(10, limit / 5) if limit else 10) or partners_fault()
             if ending:
                 return f"{ending}."
             if self._clock.now() > tidy_at:

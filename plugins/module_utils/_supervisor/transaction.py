@@ -48,7 +48,12 @@ def run(launcher: Launcher, trial: Trial) -> bool:
     proven = instance.proven()
     resume = proven is not None and trial["was_running"]
     keeps_keys = proven is not None and instance.secret_files.changes_keys()
-    if proven and resume and not is_worker(proven) and (_differs(proven, trial["record"]) or trial.get("new_secrets")):
+    if resume and trial.get("is_joint"):
+        launcher.stop()
+        result = ""
+    elif (
+        proven and resume and not is_worker(proven) and (_differs(proven, trial["record"]) or trial.get("new_secrets"))
+    ):
         launcher.announce(f"{failure}\nRolling back to release {proven['id']}.")
         launcher.stop()
         instance.settle_secrets()
@@ -62,7 +67,7 @@ def run(launcher: Launcher, trial: Trial) -> bool:
         result += "\nThe change of vllm_api_key is undone too: the service has the keys that it had before, if any."
     if proven and resume and is_open(proven, instance.keys()):
         result += f"\nAs before, it listens on {proven['listen']} without a key."
-    instance.end_trial({"trial": trial["id"], "ok": False, "message": f"{failure}\n{result}"})
+    instance.end_trial({"trial": trial["id"], "ok": False, "message": f"{failure}\n{result}".strip()})
     return resume
 
 

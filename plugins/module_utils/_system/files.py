@@ -89,13 +89,14 @@ def read_key_values(path: str) -> dict[str, str]:
     return {key.strip(): value.strip().strip("\"'") for key, _equals, value in pairs}
 
 
-def write_atomically(path: str, content: str | bytes, mode: int = 0o644) -> None:
+def write_atomically(path: str, content: str | bytes, mode: int = 0o644, owner: int = -1) -> None:
     descriptor, temporary = tempfile.mkstemp(dir=os.path.dirname(path), prefix=".new-")
     try:
         with os.fdopen(descriptor, "wb") as file:
             file.write(content.encode() if isinstance(content, str) else content)
             file.flush()
             os.fchmod(descriptor, mode)
+            os.fchown(descriptor, owner, -1)
             os.fsync(descriptor)
         os.rename(temporary, path)
     finally:

@@ -1,6 +1,8 @@
-"""The TCP ports that something on this host listens on."""
+"""The TCP ports that something listens on."""
 
 from __future__ import annotations
+
+import socket
 
 from .files import read_text
 
@@ -19,3 +21,11 @@ def listening_ports() -> list[int]:
 def has_connections(port: int) -> bool:
     """Return whether any client is connected to that port."""
     return port in _ports(_ESTABLISHED)
+
+
+def is_listening(address: str, port: int) -> bool:
+    try:
+        socket.create_connection((address, port), 2).close()
+    except OSError:
+        return False
+    return True

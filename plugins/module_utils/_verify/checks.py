@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Callable
 from .._contract.errors import AscendError
 from .._system.http import Client
 from .._system.text import listing, shorten
+from . import transfer
 
 if TYPE_CHECKING:
     from .._contract.checks import Answer, Answers, Check
@@ -66,15 +67,26 @@ def _asked(path: str, body: JsonObject, prompt: str, answer: str) -> Answer:
 
 def _chat(client: Client, model: str, check: Check) -> Answer:
     body = {"model": model, "messages": [{"role": "user", "content": check["prompt"]}], **check["options"]}
-    choice = client.json("/v1/chat/completions", body)["choices"][0]
+    answer = _text_of(client.json("/v1/chat/completions", body))
+    judge(check, answer)
+    return _asked("/v1/chat/completions", body, check["prompt"], answer)
+
+
+def _text_of(reply: JsonObject) -> str:
+    choice = reply["choices"][0]
+    if "message" not in choice:
+        return choice["text"]
     message = choice["message"]
     answer = message.get("content") or ""
     if choice.get("finish_reason") == "length" and not answer.strip():
         # A thinking model may spend every token on its reasoning, which then has to make sense.
         answer = message.get("reasoning") or message.get("reasoning_content") or ""
-    answer = answer.rpartition("</think>")[2]
-    judge(check, answer)
-    return _asked("/v1/chat/completions", body, check["prompt"], answer)
+    return answer.rpartition("</think>")[2]
+
+
+def _transfer(client: Client, model: str, check: Check) -> Answer:
+    summary = transfer.prove(client, model, check, lambda reply: judge(check, _text_of(reply)))
+    return _asked("/metrics", {}, "a long prompt, to see the cache move", summary)
 
 
 def _completion(client: Client, model: str, check: Check) -> Answer:
@@ -172,6 +184,7 @@ _KINDS: dict[str, Callable[[Client, str, Check], Answer]] = {
     "chat": _chat,
     "completion": _completion,
     "tool": _tool,
+    "transfer": _transfer,
     "embedding": _embedding,
     "rerank": _rerank,
 }

@@ -10,7 +10,7 @@ import yaml
 
 if TYPE_CHECKING:
     from ...module_utils._contract.json_types import Json
-    from .types import Board, Building, Chip, MindSpore, Recipe, Rule, Shell, Speed, Stack, VariableSpec, Vllm
+    from .types import Board, Building, Chip, MindSpore, Recipe, Rule, Shell, Speed, Split, Stack, VariableSpec, Vllm
 
 COLLECTION = Path(__file__).resolve().parents[3]
 _TABLES = Path(__file__).resolve().parent / "tables"
@@ -28,6 +28,8 @@ def table_path(name: str) -> Path:
 
 @overload
 def table(name: Literal["building"]) -> Building: ...
+@overload
+def table(name: Literal["split"]) -> Split: ...
 @overload
 def table(name: Literal["chips"]) -> dict[str, Chip]: ...
 @overload

@@ -140,6 +140,20 @@ if TYPE_CHECKING:
         source_pins: list[Pin]
         advice: dict[str, str]
 
+    class Router(TypedDict):
+        version: str
+        python: list[int]
+        glibc: str
+        wheels: dict[str, str]
+
+    class Split(TypedDict):
+        router: Router
+        connectors: list[str]
+        connector_since: str
+        first_ports: dict[str, int]
+        refused_settings: dict[str, str]
+        pays_from_gib: int
+
     class MindSporeLaunch(TypedDict):
         since: str
         command: list[str]

@@ -37,6 +37,8 @@ def status_rows(facts: Facts, proofs: dict[str, Proof], wanted: list[str], addre
         instances.append(
             {
                 "id": key,
+                "service": record["service"] if record else key,
+                "release": record["id"] if record else None,
                 "state": ("unhealthy" if "failure" in proofs[key] else "healthy") if key in proofs else phase,
                 "model": record["served_names"][0] if record else "-",
                 "url": url_or_head(record, url_for(reached_at(record["listen"], address), record["port"]))
@@ -49,7 +51,7 @@ def status_rows(facts: Facts, proofs: dict[str, Proof], wanted: list[str], addre
         )
     failure = facts["npu_failure"]
     unread = [_no_card("unknown", "-", shorten(failure["error"], 200))] if failure else []
-    return {"instances": instances, "cards": unread or card_rows(facts, {})}
+    return {"instances": instances, "cards": unread or card_rows(facts, {}), "unhealthy": [], "drift": []}
 
 
 def _no_card(health: str, instance: str, use: str) -> CardRow:

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
     class InstanceRow(TypedDict):
         id: str
+        service: str
+        release: str | None
         state: str
         model: str
         url: str
@@ -24,6 +26,12 @@ if TYPE_CHECKING:
         owner: str
         note: str
 
+    class Drift(TypedDict):
+        instance: str | None
+        what: str
+
     class HostStatus(TypedDict):
         instances: list[InstanceRow]
         cards: list[CardRow]
+        unhealthy: list[str]  # the instances that should serve, and do not
+        drift: list[Drift]

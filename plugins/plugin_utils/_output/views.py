@@ -119,6 +119,15 @@ def _service(record: Record) -> list[str]:
     command = " ".join(
         f"\\\n      {word}" if word.startswith("--") else word for word in map(shlex.quote, service["argv"])
     )
+    if record["role"] == "router":
+        return [
+            f"  {service['url']}",
+            "",
+            f"  {command}",
+            "",
+            "  Why:",
+            *(f"  - {each}" for each in service["reasons"]),
+        ]
     return [
         f"  {url_or_head(record, service['url'])}, from {service['image'] or service['python_env']}",
         "",
@@ -150,11 +159,17 @@ def summary(host: str, proofs: list[Proof], advice: str | None) -> str:
     proof = proofs[0]
     is_local = "listen" in proof and ipaddress.ip_address(proof["listen"]).is_loopback
     if "head" in proof:
-        return f"{host}: service {proof['id']} works for {proof['head']}, on {cards(proof['devices'])}"
+        return "\n".join(
+            f"{host}: service {each['id']} works for {proof['head']}, on {cards(each['devices'])}" for each in proofs
+        )
     local_only = " (from this host only; vllm_listen=0.0.0.0 with vllm_api_key opens it)" if is_local else ""
     rows = [["URL", proof["url"] + "/v1" + local_only], ["Model", proof["served_name"]]]
     if len(proofs) > 1:
-        rows += [["Instance", f"{each['id']}, on {cards(each['devices'])}, port {each['port']}"] for each in proofs]
+        rows += [
+            ["Instance", f"{each['id']}, on {cards(each['devices'])}, port {each['port']}"]
+            for each in proofs
+            if each["devices"]
+        ]
     elif "devices" in proof:
         rows.append(["Cards", cards(proof["devices"]).partition(" ")[2]])
     if proof.get("eager_because"):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, cast
 
 from ...module_utils._contract.errors import AscendError
 from ...module_utils._npu import occupancy
-from ...module_utils._store.records import is_running
+from ...module_utils._store.records import is_running, is_side
 from ...module_utils._system.text import listing
 from .._settings.settings import ServiceSettings, Settings
 from . import readiness
@@ -17,44 +17,57 @@ from .model import drafts
 from .model.variants import variants_of
 from .needs import Needs
 from .notes import Notes
-from .render import orders
+from .render import orders, router
 from .render.release import PlannedRelease
-from .resources import driver
+from .resources import driver, ports
 from .resources.cards import Cards
 from .runtimes import existing_container, runtimes
 from .runtimes.base import Runtime
 from .topology import cluster, goals, replicas, topology
+from .topology.split.split import Split
 
 if TYPE_CHECKING:
     from ...module_utils._contract.facts import Facts, InstanceFacts
-    from ...module_utils._contract.orders import Diff, Order
+    from ...module_utils._contract.orders import Diff, Operation, Order
     from ...module_utils._contract.records import Record
 
 
 class Allocator:
     """Plans one instance after the other, each with the cards and ports that the earlier ones have left."""
 
-    def __init__(self, settings: Settings, facts: Facts, user: str, instances: list[InstanceSettings]) -> None:
-        self._settings, self._user = settings, user
+    def __init__(
+        self, settings: Settings, facts: Facts, user: str, instances: list[InstanceSettings], splits: dict[str, Split]
+    ) -> None:
+        self._settings, self._user, self._splits = settings, user, splits
         wanted = [each.id for each in instances]
         present = [service.name for service in settings.services if service.state != "stopped"]
+        # A split that waits for its model's list of files is not planned yet, so none of its instances leaves.
+        present = [name for name in present if name in splits or not settings.service(name).split or name not in wanted]
         self._leaving = [
             each for name in present for each in topology.proven_ids(name, facts["instances"]) if each not in wanted
         ]
-        self._claims = {key: claim for key, claim in facts["claims"].items() if key not in self._leaving}
+        # The instances of a side that gets another layout share its cards out anew.
+        self._freeing = self._leaving + [each.id for each in instances if _changes_layout(each, facts)]
+        self._claims = {key: claim for key, claim in facts["claims"].items() if key not in self._freeing}
         freed = [port for key, claim in facts["claims"].items() if key in self._leaving for port in claim["ports"]]
         listening = [port for port in facts["system"]["listening"] if port not in freed]
         self._facts: Facts = {**facts, "system": {**facts["system"], "listening": listening}}
         self._later: list[InstanceSettings] = []  # those that are yet to be planned
         self.orders: dict[str, Order] = {}  # by the id that each instance has now
         self.needs = Needs(facts)
-        self.blockers: list[str] = []
-        self.warnings: list[str] = []
+        self.blockers = [each for split in splits.values() for each in split.notes.blockers]
+        self.warnings = [each for split in splits.values() for each in split.notes.warnings]
+        for each in instances:
+            if each.place:  # a split has chosen its ports already
+                claim = self._claims.get(each.id, {"cards": [], "ports": []})
+                self._claims[each.id] = {"cards": claim["cards"], "ports": ports.of_place(each.place, each.port or 0)}
 
     def add(self, instance: InstanceSettings, later: list[InstanceSettings]) -> None:
         self._later = later
         siblings = [
-            each["record"] for each in self.orders.values() if "record" in each and each["service"] == instance.name
+            each["record"]
+            for each in self.orders.values()
+            if "record" in each and (each["service"], each["record"]["role"]) == (instance.name, instance.role)
         ]
         instance = dataclasses.replace(instance, like=next(iter(siblings), None))
         label = f"Service {instance.name}: " if len(self._settings.inventory_names) > 1 else ""
@@ -62,7 +75,7 @@ class Allocator:
             notes = self._add(instance)
         except AscendError as error:
             lacks_cards = (
-                siblings and error.cause == "busy" and instance.id not in self._claims and not instance.devices
+                siblings and error.cause == "busy" and instance.id not in self._facts["claims"] and not instance.devices
             )
             cause = replicas.too_few_cards(error, instance, len(siblings)) if lacks_cards else error
             raise AscendError(f"{label}{cause}", error.cause) from None
@@ -72,7 +85,12 @@ class Allocator:
     def advise(self, instances: list[InstanceSettings]) -> None:
         """Tell the first service that could use them of the cards that are left idle."""
         for instance in (each for each in instances if "record" in self.orders[each.id]):
-            if instance.runtime == "existing_container" or instance.replicas > 1 or instance.is_side_by_side:
+            if (
+                instance.runtime == "existing_container"
+                or instance.replicas > 1
+                or instance.is_side_by_side
+                or instance.split
+            ):
                 continue
             order, free = self.orders[instance.id], self._cards_for(instance, self._facts, True).free
             used = order["record"]["plan"]["devices"]
@@ -81,7 +99,7 @@ class Allocator:
                 return
 
     def _cards_for(self, instance: InstanceSettings, facts: Facts, share: bool) -> Cards:
-        return Cards.seen_by(instance.id, facts, self._claims, self._leaving, share)
+        return Cards.seen_by(instance.id, facts, self._claims, self._freeing, share)
 
     def _add(self, instance: InstanceSettings) -> Notes:
         facts, state = self._facts, self._facts["instances"][instance.id]
@@ -90,10 +108,13 @@ class Allocator:
             raise AscendError(
                 f"{instance.id} is an instance of the service {other}. Set another vllm_name.", "not_yours"
             )
-        if not instance.node and state["proven"] and "cluster" in state["proven"]:
+        proven = [facts["instances"][each]["proven"] for each in topology.proven_ids(instance.name, facts["instances"])]
+        if not facts["nodes"] and any(each and "cluster" in each for each in proven):
             raise AscendError(
                 "It is part of a cluster. Set vllm_cluster, or remove it from all its nodes first.", "partial_cluster"
             )
+        if instance.role == "router":
+            return self._add_router(instance)
         if instance.runtime == "existing_container":
             instance, facts = existing_container.view(instance, facts, self._others_ports(instance))
         draft = drafts.to_locate(instance, state["proven"])
@@ -127,12 +148,36 @@ class Allocator:
             self.needs.add_weights(draft, runtime.location(), files["absent_part"], facts)
         return planned.notes
 
+    def _add_router(self, instance: InstanceSettings) -> Notes:
+        facts, split = self._facts, self._splits[instance.name]
+        engines = [
+            each["record"] for each in self.orders.values() if each["service"] == instance.name and "record" in each
+        ]
+        notes = Notes(instance.force, reasons=list(split.notes.reasons))
+        if not engines:  # a draft model is yet to be listed
+            self.orders[instance.id] = {
+                "id": instance.id,
+                "service": instance.name,
+                "operation": "fetch",
+                "why": "its engines are not planned yet",
+                "diff": [],
+            }
+            return notes
+        port = ports.api_port(instance, facts, self._others_ports(instance), notes)
+        self.needs.add_build(router.build_for(instance, facts, notes))
+        planned = router.planned(
+            instance, facts, notes, port, split.model, min(engines, key=lambda each: each["name"]), split.engines()
+        )
+        self.orders[instance.id] = orders.order_for(planned, instance, facts, self._user)
+        self._claims[instance.id]["ports"].append(port)
+        return notes
+
     def _in_place(self, instance: InstanceSettings, facts: Facts) -> tuple[PlannedRelease, Runtime, Order]:
         state = facts["instances"][instance.id]
         # It may go on running on a card that somebody else has begun to use, but it could not start again there.
         for share in (is_running(state["status"]), False):
             cards = self._cards_for(instance, facts, share)
-            planned, runtime = self._plan_release(instance, _following_sibling(instance, facts), cards)
+            planned, runtime = self._plan_release(instance, following_sibling(instance, facts), cards)
             order = orders.order_for(planned, instance, facts, self._user)
             if not cards.shared or order["operation"] != "deploy":
                 break
@@ -154,7 +199,14 @@ class Allocator:
         return (
             planned,
             runtime,
-            {**order, "record": record, "why": in_place["why"], "diff": in_place["diff"], "replaces": old.id},
+            {
+                **order,
+                "record": record,
+                "why": in_place["why"],
+                "drift": in_place["drift"],
+                "diff": in_place["diff"],
+                "replaces": old.id,
+            },
         )
 
     def _add_unlisted(self, instance: InstanceSettings, wanted: ServiceSettings, facts: Facts) -> Notes:
@@ -179,11 +231,11 @@ class Allocator:
 
     def _others_ports(self, instance: InstanceSettings) -> dict[int, str]:
         others = (each for each in self._settings.services if each.state == "started" and not instance.port)
-        ports = {port: each.name for each in others for port in replicas.ports_of(each)}
-        ports.update(
+        taken = {port: each.name for each in others for port in replicas.ports_of(each)}
+        taken.update(
             {port: name for name, claim in self._claims.items() for port in claim["ports"] if name != instance.id}
         )
-        return ports
+        return taken
 
     def _plan_release(self, instance: InstanceSettings, facts: Facts, cards: Cards) -> tuple[PlannedRelease, Runtime]:
         """Plan the release. One that runs with unchanged settings stays as it is, whatever newer estimates say."""
@@ -216,7 +268,7 @@ class Allocator:
 
         if instance.node:
             return cluster.best_split(instance, instance.node, facts, len(cards.devices), attempt)
-        if instance.goal == "fit":
+        if instance.goal == "fit" or instance.place:
             return attempt(instance)
         proven, key = facts["instances"][instance.id]["proven"], sizing_key(instance, facts)
         kept = proven["goal"]["layout"] if proven and "goal" in proven and proven["goal"]["key"] == key else None
@@ -252,25 +304,14 @@ class Allocator:
             ends = [self._end(service, each) for each in ids]
             return [each for each in ends if each["operation"] != "keep"] or ends[:1]
         replaced = {order["replaces"]: order["id"] for order in self.orders.values() if "replaces" in order}
-        return [
-            {
-                "id": each,
-                "service": service.name,
-                "operation": "retire",
-                "why": f"{replaced[each]} replaces it",
-                "diff": [],
-            }
-            if each in replaced
-            else {
-                "id": each,
-                "service": service.name,
-                "operation": "remove",
-                "why": f"vllm_replicas is {service.replicas}",
-                "diff": [],
-            }
-            for each in ids
-            if each in replaced or each in self._leaving
-        ]
+        states = self._facts["instances"]
+        is_split = service.split or any("split" in (states[each]["proven"] or {}) for each in ids)
+        found: list[Order] = []
+        for each in (key for key in ids if key in replaced or key in self._leaving):
+            why = f"{replaced[each]} replaces it" if each in replaced else "the service no longer has it"
+            operation: Operation = "retire" if each in replaced or is_split else "remove"
+            found.append({"id": each, "service": service.name, "operation": operation, "why": why, "diff": []})
+        return found
 
     def _end(self, service: ServiceSettings, instance_id: str) -> Order:
         state = self._facts["instances"][instance_id]
@@ -287,11 +328,19 @@ class Allocator:
         return {**order, "operation": "stop"} if state["status"] or (state["enabled"] and state["unit"]) else order
 
 
-def _following_sibling(instance: InstanceSettings, facts: Facts) -> Facts:
+def following_sibling(instance: InstanceSettings, facts: Facts) -> Facts:
     """Give a new instance the proven release of another one of its service, so that it keeps their image and mode."""
     states = facts["instances"]
-    siblings = [states[each]["proven"] for each in topology.proven_ids(instance.name, states)]
-    if states[instance.id]["proven"] or not any(siblings):
+    records = (states[each]["proven"] for each in topology.proven_ids(instance.name, states))
+    siblings = [each for each in records if each and each["role"] != "router"]
+    if states[instance.id]["proven"] or not siblings:
         return facts
-    state: InstanceFacts = {**states[instance.id], "proven": next(filter(None, siblings))}
+    state: InstanceFacts = {**states[instance.id], "proven": siblings[0]}
     return {**facts, "instances": {**states, instance.id: state}}
+
+
+def _changes_layout(instance: InstanceSettings, facts: Facts) -> bool:
+    proven, role = facts["instances"][instance.id]["proven"], instance.role
+    if not (instance.place and proven and is_side(proven)):
+        return False
+    return proven["split"]["layouts"][role] != instance.place["layouts"][role]

@@ -31,6 +31,16 @@ def facts_request(settings: Settings, salt: str, with_models: bool = True, with_
     return {
         "npu_smi": settings.npu_smi,
         "salt": salt,
+        "data_home": settings.data_home,
+        "users": {
+            each.name: {
+                "name": each.user,
+                "is_in_container": each.runtime == "container",
+                "python_env": each.python_env,
+            }
+            for each in started
+            if each.user
+        },
         "instances": [each for service in settings.services for each in topology.ids_of(service)],
         "models": models,
         "existing_containers": in_containers,

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from .._settings.settings import ServiceSettings
 
 if TYPE_CHECKING:
-    from ...module_utils._contract.records import Cluster, LayerName, Record, Role
+    from ...module_utils._contract.records import Cluster, LayerName, Record, Role, SplitRecord
 
 
 @dataclass(kw_only=True)
@@ -19,6 +19,7 @@ class InstanceSettings(ServiceSettings):
     id: str  # names its unit, container, claim and folder
     role: Role = "engine"
     node: Cluster | None = None  # its place in a cluster
+    place: SplitRecord | None = None  # its place in a split
     number: int = 1  # among the replicas
     like: Record | None = None  # the plan of another replica, whose number of cards it has to have
     former_names: list[str] = field(default_factory=list)  # to which it answers besides its served names
@@ -33,6 +34,14 @@ class InstanceSettings(ServiceSettings):
     @property
     def rank(self) -> int:
         return self.node["rank"] if self.node else 0
+
+    @property
+    def spans_nodes(self) -> bool:
+        return bool(self.node or (self.place and "partners" in self.place))
+
+    @property
+    def is_headless(self) -> bool:
+        return bool(self.rank or (self.place and self.place["is_headless"]))
 
     def layer_of(self, name: str) -> LayerName:
         """Return who has set a flag in `args`, or a variable in `env`."""

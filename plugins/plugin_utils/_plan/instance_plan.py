@@ -6,13 +6,12 @@ import dataclasses
 from typing import TYPE_CHECKING
 
 from ...module_utils._contract.errors import AscendError
-from ...module_utils._store.records import is_running
-from ...module_utils._store.routes import forbidden_ports
+from .._catalog.catalog import table
 from .._catalog.versions import EngineVersion
 from .._settings import values
 from .digest import digest
 from .engine import compatibility, environment
-from .engine.flags import Flags, as_spelled_in, needs_guard, profiles_by_variable
+from .engine.flags import Flags, as_spelled_in, profiles_by_variable
 from .instance import InstanceSettings
 from .layers import Layer
 from .model import completeness, tuning
@@ -20,7 +19,7 @@ from .model.model import Model
 from .model.variants import location_of, variants_of
 from .notes import Notes
 from .render.release import PlannedRelease, ReleaseBuilder
-from .resources import host_paths
+from .resources import account, host_paths, ports
 from .resources.cards import Cards
 from .resources.placement import Placement, Placer
 from .resources.sizing import Sizer
@@ -31,8 +30,6 @@ if TYPE_CHECKING:
     from ...module_utils._contract.npus import Device
     from ...module_utils._contract.records import LayerName, Record
 
-FIRST_PORT = 8000
-
 
 class InstancePlanner:
     def __init__(
@@ -40,14 +37,14 @@ class InstancePlanner:
         settings: InstanceSettings,
         facts: Facts,
         cards: Cards,
-        ports: dict[int, str],
+        taken: dict[int, str],
         as_proven: bool = False,
     ) -> None:
-        """`ports` are those that other services have, with their names.
+        """`taken` are the ports that other services have, with their names.
 
         `as_proven` believes the running release instead of the tables, which may have changed since it was planned.
         """
-        self._settings, self._facts, self._cards, self._ports = settings, facts, cards, ports
+        self._settings, self._facts, self._cards, self._ports = settings, facts, cards, taken
         self._npus = facts["npus"]
         self._state = facts["instances"][settings.id]
         self._proven = self._state["proven"]
@@ -65,7 +62,9 @@ class InstancePlanner:
         version = self._version(models[0])
         settings = self._settings
         placement = self._place(models, version)
-        port, cores = self._port(), self._cores(placement, version)
+        account.review(settings, self._facts, placement.layout.model.path, self._notes)
+        port = ports.api_port(settings, self._facts, self._ports, self._notes)
+        cores = self._cores(placement, version)
         chosen, spare = self._chosen(placement), self._spare(placement)
         mapped = sorted(chosen + spare, key=lambda device: device["index"])
         flags = Flags(settings, placement, self._npus["family"], version, self._notes)
@@ -122,6 +121,8 @@ class InstancePlanner:
             self._notes.refuse_unless_forced("\n".join(incompatibilities))
         if version:
             self._settings = dataclasses.replace(settings, args=as_spelled_in(version, settings.args))
+            if settings.place and version.is_before(table("split")["connector_since"]):
+                self._notes.refuse_unless_forced(f"{version} has no connector for a split. Set a later vllm_version.")
             compatibility.review(model, self._settings, family, version, self._notes)
         return version or EngineVersion(None)
 
@@ -148,34 +149,6 @@ class InstancePlanner:
             if index not in placement.indexes
         ]
 
-    def _port(self) -> int:
-        settings, proven = self._settings, self._proven
-        kept = proven["port"] if proven and proven["name"] == settings.id else None
-        deployed = (each["proven"] for each in self._facts["instances"].values())
-        own_ports = [each["port"] for each in deployed if each and each["service"] == settings.name]
-        running = is_running(self._state["status"])
-        listening = set(self._facts["system"]["listening"]) - ({kept} if running else set())
-        is_trusted = bool(settings.api_key or (self._state["damaged"] and not self._proven))
-        holders = {
-            **dict.fromkeys(listening, "another program (see `ss -ltnp`)"),
-            **forbidden_ports(self._facts["routes"], settings.name, is_trusted, own_ports),
-            **{port: f"the service {name}" for port, name in self._ports.items()},
-        }
-        free = next(port for port in range(FIRST_PORT, 65536) if port not in holders)
-        port = settings.port or kept or free
-        if port in holders:
-            raise AscendError(
-                f"Port {port} is in use by {holders[port]}. Set vllm_port; {free} is free.", "port_in_use"
-            )
-        why = "as you asked" if settings.port else "kept" if kept else "the first free one"
-        self._notes.explain(f"port {port}", "the cluster's" if settings.node else why)
-        if needs_guard(settings) and not settings.api_key:
-            self._notes.warnings.append(
-                f"It listens on {settings.listen}:{port} without a key: anyone who reaches the host can use it. "
-                "Set vllm_api_key."
-            )
-        return port
-
     def _cores(self, placement: Placement, version: EngineVersion) -> list[int] | None:
         """Return the engine's cores. None means that it pins nothing, and an empty list that it must be told not to."""
         model, settings = placement.layout.model, self._settings
@@ -196,7 +169,7 @@ class InstancePlanner:
                     self._notes.explain(f"{name}={value}", rule.why)
         if settings.profile and profiles_by_variable(version):
             env["VLLM_TORCH_PROFILER_DIR"] = self.runtime.traces()
-        if len(placement.indexes) > 1 and not settings.node:
+        if len(placement.indexes) > 1 and not (settings.node or settings.place):
             env[environment.HCCL_PORT] = str(environment.free_hccl_port(placement.indexes[0], list(self._ports)))
             self._notes.explain(environment.HCCL_PORT, "two services on HCCL's default port would collide")
         env = environment.with_users(env, settings, self._notes)
@@ -211,6 +184,8 @@ class InstancePlanner:
         return {name: setters.get(name, "plan") for name in env}
 
     def _claimed_ports(self, port: int, env: dict[str, str]) -> list[int]:
+        if self._settings.place:
+            return ports.of_place(self._settings.place, port)
         if environment.HCCL_PORT not in env:
             return [port]
         start = values.integer(f"{environment.HCCL_PORT} in vllm_env", env[environment.HCCL_PORT], 1024, 65520)

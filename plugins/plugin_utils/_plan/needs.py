@@ -38,12 +38,17 @@ class Needs:
             "services": [],
             "orders": [],
             "rollouts": [],
+            "joint": None,
+            "needs_nginx": False,
             "weights": {},
         }
 
+    def add_build(self, build: Build | None) -> None:
+        if build:
+            self._builds.setdefault(build["key"], build)
+
     def add_engine(self, service: ServiceSettings, runtime: Runtime) -> None:
-        if runtime.build:
-            self._builds.setdefault(runtime.build["key"], runtime.build)
+        self.add_build(runtime.build)
         if runtime.pull:
             cpu = self._facts["system"]["architecture"]
             bundled = bundle.of(service).images_for(cpu).get(runtime.pull)

@@ -77,8 +77,9 @@ def host_blockers(started: list[ServiceSettings], facts: Facts) -> list[str]:
     instances = [instance for service in started for instance in topology.instances_of(service, facts)]
     has_new = any(not each.force and not facts["instances"][each.id]["proven"] for each in instances)
     if has_new and host["free_bytes"] < NEEDED_DISK_GIB * 2**30:
+        home = facts["data_home"] or facts["store"]["home"]
         blockers.append(
-            f"Too little disk: {facts['store']['home']} has {host['free_bytes'] / 2**30:.2f} GiB free, "
+            f"Too little disk: {home} has {host['free_bytes'] / 2**30:.2f} GiB free, "
             f"and caches and logs need {NEEDED_DISK_GIB}. Free some, or set vllm_force=true to try anyway."
         )
     for instance in instances:

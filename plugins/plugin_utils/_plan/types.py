@@ -27,6 +27,7 @@ if TYPE_CHECKING:
         key: str
         script: str
         bundled_wheels: NotRequired[str | None]
+        router_for: NotRequired[str]  # the CPU whose wheel of vllm-router the controller has to send
 
     class InstanceSummary(TypedDict):
         id: str
@@ -47,6 +48,18 @@ if TYPE_CHECKING:
 
         name: str
 
+    class Joint(TypedDict):
+        """This host's part in the change of a service that is, was or will be a split on several hosts."""
+
+        heads: list[str]  # the host that has the router, or is going to; and the one that had it
+        hosts: list[str]  # that have to be in the run, as far as this one knows
+        address: str
+        port: int
+        changes: bool
+        interrupts: bool  # it ends or restarts an instance that serves
+        last_trial: NotRequired[str | None]  # for a rollback, the change that it undoes
+        rollout: RolloutOrder
+
     class Plan(TypedDict):
         blockers: list[str]
         warnings: list[str]
@@ -57,6 +70,8 @@ if TYPE_CHECKING:
         orders: list[Order]
         rollouts: list[RolloutOrder]  # each carries out some of the orders
         weights: dict[str, str]  # each service's model folder
+        needs_nginx: bool
+        joint: Joint | None
         shell: NotRequired[ShellOrder]
 
     class BundledImage(TypedDict):

@@ -14,6 +14,7 @@ from . import docker_args, pasted, values
 from .clients import read_clients
 from .keys import read_keys
 from .shell import expansion
+from .split import read_split
 
 if TYPE_CHECKING:
     from ...module_utils._contract.json_types import Json, JsonObject
@@ -64,6 +65,11 @@ def _full_path(name: str, value: Json) -> str:
 def _supervisor(name: str, value: Json) -> str:
     """Require the exact spelling, because the tasks' `become` compares it too."""
     return values.matching(name, value, "systemd|systemd_user|scripts", "It must be systemd, systemd_user or scripts.")
+
+
+def _user(name: str, value: Json) -> str | None:
+    user = values.matching(name, value, r"\w[\w.@-]*", "Write the name or the number of a user of the host.")
+    return None if user in ("root", "0") else user
 
 
 def _listen(name: str, value: Json) -> str:
@@ -287,11 +293,16 @@ _READERS: dict[str, Callable[[str, Json], Json]] = {
     "bundle_python": _python_version,
     "tune_targets": _targets,
     "batch_options": _mapping,
+    "split": lambda name, value: read_split(name, value, read),
     "api_key": read_keys,
     "gateway_api_key": read_clients,
     "replicas": lambda name, value: values.integer(name, value, 1, 64),
     "model_paths": lambda name, value: [values.text(name, each) for each in values.items(name, value, ",")],
     "kill_pids": lambda name, value: [values.integer(name, each, 2) for each in values.items(name, value, r"[,\s]")],
+    "fail_on": lambda name, value: [
+        values.choice(name, each, ("unhealthy", "drift")) for each in values.items(name, value, r"[,\s]")
+    ],
+    "user": _user,
     "logs_follow": _follow,
     **dict.fromkeys(("concurrency", "logs_lines"), values.integer),
     **dict.fromkeys(("force", "replace", "confirm", "profile", "take_over"), values.boolean),

@@ -16,9 +16,11 @@ from .clients import GatewayClient
 from .docker_args import DockerArgs, Mount
 from .keys import asks_for_removal
 from .pasted import Pasted
+from .split import Side
 
 if TYPE_CHECKING:
     from ...module_utils._contract.json_types import Json, JsonObject
+    from .split import SideName
     from .types import Args, Prompt, Targets
 
 PREFIX = "vllm_"
@@ -57,6 +59,8 @@ class ServiceSettings:
     goal: str
     replicas: int
     update: str
+    split: dict[SideName, Side] | None
+    user: str | None
     runtime: str
     container_name: str | None
     python_env: str | None
@@ -183,10 +187,18 @@ class Settings:
     bench_args: Args
     tune_targets: Targets
     tune_budget: int
+    fail_on: list[str]
     logs_lines: int
     logs_follow: int
     removes_gateway_key: bool = False
+    data_home: str | None = None  # vllm_home under systemd, where it has only what is large
     deployed_before: list[str] = field(default_factory=list)  # by an earlier use of a role in this run
+
+    @property
+    def spans_hosts(self) -> bool:
+        """Whether a host's plan depends on those of others."""
+        splits = [each.split for each in self.services if each.split]
+        return bool(self.cluster) or any(side.hosts for split in splits for side in split.values())
 
     def service(self, name: str) -> ServiceSettings:
         """Return a service, or the draft model of one."""
@@ -203,6 +215,7 @@ _DERIVED = (
     "services",
     "inventory_names",
     "removes_gateway_key",
+    "data_home",
     "deployed_before",
 )
 _SERVICE_KEYS = [key for key in ServiceSettings.__annotations__ if key not in _DERIVED]
@@ -223,8 +236,7 @@ def read_settings(variables: Mapping[str, Json]) -> Settings:
         services = [service for service in services if service.name == _value("name", flat)]
     settings = Settings(services, names, **{key: _value(key, flat) for key in _HOST_KEYS})
     settings.removes_gateway_key = asks_for_removal(flat.get("gateway_api_key"))
-    if "home" in flat and settings.supervisor == "systemd":
-        raise AscendError("vllm_home is for services without root. Set vllm_supervisor too.", "bad_input")
+    settings.data_home = settings.home if "home" in flat and settings.supervisor == "systemd" else None
     return settings
 
 

@@ -9,7 +9,7 @@ argument_specs:
         C(vllm_verify), each under its name as a tag.
       - Leaves the results of the modules in C(vllm_npu_info), C(vllm_model_info) and C(vllm_card_info).
       - Leaves C(vllm_result), which maps each service's name to its C(url), C(served_name), C(served_names), C(devices),
-        C(answer), C(instances) and, on a cluster's worker, C(head). Each instance has its C(id), C(url) and C(devices).
+        C(answer), C(instances) and, on a cluster's worker, C(head). Each instance has its C(id), C(role), C(url) and C(devices).
     options:
       vllm_model:
         type: raw
@@ -103,6 +103,13 @@ argument_specs:
         default: in_place
         description: V(in_place) restarts an instance on its cards. V(side_by_side) proves the new release on spare
           cards while the old one serves, and needs a gateway.
+      vllm_split:
+        type: raw
+        description:
+          - V(auto) splits the service into prefill and decode instances behind a router, on this host or on those of
+            O(vllm_cluster).
+          - Or a mapping with C(prefill) and C(decode). Each may have C(hosts), C(replicas) for each host, C(devices),
+            C(args) and C(env).
       vllm_on_busy:
         type: raw
         default: fail
@@ -167,7 +174,14 @@ argument_specs:
       vllm_home:
         type: raw
         default: ~/.local/share/npuops
-        description: For services without root, the folder on the host that holds their releases, scripts, logs and caches.
+        description:
+          - For services without root, the folder on the host that holds all their files.
+          - With O(vllm_supervisor=systemd) and only if it is set, the folder for all that is large, such as caches,
+            logs, environments and the files of a bundle. Changing it moves them.
+      vllm_user:
+        type: raw
+        default: root
+        description: The user of the host that the engine runs as. It also gets the groups of the NPUs' device nodes.
       vllm_engine:
         type: raw
         default: ascend
@@ -397,10 +411,15 @@ argument_specs:
         type: raw
         default: 2h
         description: For the C(tune) playbook, how long its starts and measurements may take in all.
+      vllm_fail_on:
+        type: raw
+        default: []
+        description: For the C(status) playbook, what makes it fail. V(unhealthy) is a service or a gateway that does
+          not answer, and V(drift) any difference between the inventory and the host.
       vllm_logs_lines:
         type: raw
         default: 100
-        description: For the C(logs) playbook, how many lines to show.
+        description: For the C(logs) and C(history) playbooks, how many lines or events to show.
       vllm_logs_follow:
         type: raw
         default: false

@@ -30,6 +30,7 @@ argument_specs:
       vllm_goal: {type: raw, description: As in the role C(npuops.ascend.vllm).}
       vllm_replicas: {type: raw, description: As in the role C(npuops.ascend.vllm).}
       vllm_update: {type: raw, description: As in the role C(npuops.ascend.vllm).}
+      vllm_split: {type: raw, description: As in the role C(npuops.ascend.vllm).}
       vllm_on_busy: {type: raw, description: As in the role C(npuops.ascend.vllm).}
       vllm_busy_timeout: {type: raw, description: As in the role C(npuops.ascend.vllm).}
       vllm_kill_pids: {type: raw, description: As in the role C(npuops.ascend.vllm).}
@@ -44,6 +45,7 @@ argument_specs:
       vllm_pip_packages: {type: raw, description: As in the role C(npuops.ascend.vllm).}
       vllm_supervisor: {type: raw, description: As in the role C(npuops.ascend.vllm).}
       vllm_home: {type: raw, description: As in the role C(npuops.ascend.vllm).}
+      vllm_user: {type: raw, description: As in the role C(npuops.ascend.vllm).}
       vllm_engine: {type: raw, description: As in the role C(npuops.ascend.vllm).}
       vllm_version: {type: raw, description: As in the role C(npuops.ascend.vllm).}
       vllm_image: {type: raw, description: As in the role C(npuops.ascend.vllm).}

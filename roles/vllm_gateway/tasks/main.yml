@@ -7,7 +7,9 @@
   register: __vllm_gateway
 
 - name: Install nginx
-  ansible.builtin.include_tasks: install.yml
+  ansible.builtin.include_role:
+    name: npuops.ascend._common
+    tasks_from: nginx
   when: __vllm_gateway.needs_nginx
 
 - name: Configure the gateway, and ask each model through it

@@ -5,7 +5,7 @@ argument_specs:
     short_description: Export card metrics, and write a Prometheus configuration
     description:
       - >-
-        Runs an exporter of card metrics, and writes a Prometheus configuration with alert rules on the controller.
+        Runs an exporter of card metrics, and writes a Prometheus configuration with alert rules, and a Grafana dashboard, on the controller.
     options:
       vllm_name: {type: raw, description: As in the role C(npuops.ascend.vllm).}
       vllm_services: {type: raw, description: As in the role C(npuops.ascend.vllm).}

@@ -16,6 +16,10 @@
         tasks_from: prepare_gateway
       when: __vllm_planned.prepares_gateway
 
+    - name: Take the steps of a split
+      ansible.builtin.include_tasks: split.yml
+      when: __vllm_planned.is_split
+
     - name: Switch the nodes of a cluster together
       ansible.builtin.include_tasks: cluster.yml
       when: __vllm_planned.clustered
@@ -23,4 +27,7 @@
     - name: Install the unit, switch to the planned release and prove it, or roll back
       npuops.ascend._apply:
         plan: "{{ __vllm_planned.plan }}"
-      when: __vllm_planned.changes and not (__vllm_planned.clustered and __vllm_inspected.needs_change)
+      when:
+        - __vllm_planned.changes
+        - not (__vllm_planned.clustered and __vllm_inspected.needs_change)
+        - not (__vllm_planned.joint is not none and __vllm_inspected.takes_part)

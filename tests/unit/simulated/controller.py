@@ -5,6 +5,7 @@ import importlib
 import json
 import shutil
 import types
+import uuid
 
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible_collections.npuops.ascend.plugins.plugin_utils._plan.render import archive
@@ -114,7 +115,8 @@ class Controller:
     def send(self, **variables):
         """Begin a deploy, and go away."""
         plan = self.plan(**variables)["plan"]
-        request = {"orders": [] if plan["rollouts"] else plan["orders"], "rollouts": plan["rollouts"]}
+        rollouts = [{**each, "trial": uuid.uuid4().hex} for each in plan["rollouts"]]
+        request = {"orders": [] if plan["rollouts"] else plan["orders"], "rollouts": rollouts}
         secrets = encode_json({"default": {"keys": self.variables.get("api_key", []), "secret_env": {}}})
         place = {"supervisor": "systemd", "home": ""}
         self.module(
@@ -127,25 +129,70 @@ class Controller:
         )
 
     def deploy_cluster(self, **variables):
-        """Take each step on all nodes, as the role vllm_service does, and return each node's last result."""
-        variables, results = {"cluster": "all", **variables}, {}
+        return self.deploy_all(**{"cluster": "all", **variables})
 
-        def on_all(register, step):
-            for machine in (each for each in self.machines if not results.get(each.name, {}).get("failed")):
-                results[machine.name] = machine.variables[register] = step(machine)
+    def deploy_all(self, until="settle", **variables):
+        """Take each step on all hosts, as the role vllm_service does, and return each host's last result."""
+        play = Play(self, variables)
+        play.on_all("__vllm_host", lambda machine: self.run("gather", {"scope": "services"}, machine, **variables))
+        play.on_all("vllm_npu_info", lambda machine: self.module("npu_info", machine))
+        play.on_all("__vllm_planned", lambda machine: self.plan(machine=machine, **variables))
+        planned = dict(play.results)
+        if any(each.get("joint") for each in planned.values()):
+            play.joint("__vllm_planned", until)
+        elif any(each.get("clustered") for each in planned.values()):
+            play.step("cluster", "inspect", "__vllm_inspected")
+            if all(each.get("needs_change") for each in play.results.values()):
+                for name, register in {
+                    "reach": "__vllm_reached",
+                    "stage": "__vllm_staged",
+                    "switch": "",
+                    "settle": "",
+                }.items():
+                    play.step("cluster", name, register)
+        elif not any(each.get("failed") for each in planned.values()):
+            play.on_all(
+                "", lambda machine: self.run("apply", {"plan": planned[machine.name]["plan"]}, machine, **variables)
+            )
+        return list(play.results.values())
 
-        def step(name):
-            return lambda machine: self.run("cluster", {"step": name}, machine, **variables)
+    def roll_all_back(self, **variables):
+        play = Play(self, variables)
+        play.on_all(
+            "__vllm_went_back", lambda machine: self.run("control", {"operation": "rollback"}, machine, **variables)
+        )
+        play.joint("__vllm_went_back")
+        return list(play.results.values())
 
-        on_all("__vllm_host", lambda machine: self.run("gather", {"scope": "services"}, machine, **variables))
-        on_all("__vllm_planned", lambda machine: self.plan(machine=machine, **variables))
-        on_all("__vllm_inspected", step("inspect"))
-        if all(each.get("needs_change") for each in results.values()):
-            for name, register in {
-                "reach": "__vllm_reached",
-                "stage": "__vllm_staged",
-                "switch": "",
-                "settle": "",
-            }.items():
-                on_all(register, step(name))
-        return list(results.values())
+
+class Play:
+    """Tasks on all machines. One that has failed is left out from then on."""
+
+    def __init__(self, controller, variables):
+        self._controller, self._variables, self.results = controller, variables, {}
+
+    def on_all(self, register, task, when=lambda _machine: True):
+        for machine in self._controller.machines:
+            if not self.results.get(machine.name, {}).get("failed") and when(machine):
+                self.results[machine.name] = machine.variables[register] = task(machine)
+
+    def step(self, action, name, register, when=lambda _machine: True, **arguments):
+        self.on_all(
+            register,
+            lambda machine: self._controller.run(action, {"step": name, **arguments}, machine, **self._variables),
+            when,
+        )
+
+    def joint(self, source, until="settle"):
+        self.step(
+            "joint",
+            "inspect",
+            "__vllm_inspected",
+            lambda machine: machine.variables[source].get("joint"),
+            source=source,
+        )
+        taking_part = [name for name, each in self.results.items() if each.get("takes_part")]
+        for name, register in {"reach": "__vllm_reached", "send": "__vllm_sent", "settle": ""}.items():
+            self.step("joint", name, register, lambda machine: machine.name in taking_part, source=source)
+            if name == until:
+                break

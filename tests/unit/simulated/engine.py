@@ -15,7 +15,9 @@ class SimulatedEngine:
         self.record, self.mode, self.log, self.fault = record, mode, EngineLog(clock.now), fault
         self.exit_status, self.is_ready, self.stopped_at = None, False, None
         self.busy_until, self.is_stuck, self.asked = 0, False, []
-        self._clock = clock
+        self._clock, self.transferred = clock, 0
+        has_api = not record.get("split", {}).get("is_headless") and not record.get("cluster", {}).get("rank")
+        self.ports = range(record["port"], record["port"] + has_api * len(record.get("split", {}).get("urls", [0])))
         clock.in_background(self._load, process=self)
 
     def _load(self):
@@ -61,7 +63,9 @@ class SimulatedEngine:
         is_busy = self._clock.now() < self.busy_until
         if path.startswith("/metrics"):
             tokens = self._clock.now() if is_busy else 0
-            return f"vllm:num_requests_running {int(is_busy or self.is_stuck)}\nvllm:generation_tokens_total {tokens}"
+            samples = {"num_requests_running": int(is_busy or self.is_stuck), "generation_tokens_total": tokens}
+            samples['prompt_tokens_by_source_total{source="external_kv_transfer"}'] = self.transferred
+            return "\n".join(f"vllm:{name} {value}" for name, value in samples.items())
         if body is None:
             return json.dumps({"data": [{"id": name} for name in self.record["served_names"]], "in_flight": is_busy})
         self.asked.append(body)
@@ -70,4 +74,7 @@ class SimulatedEngine:
         if "tools" in body:
             function = {"name": "get_weather", "arguments": '{"city": "Beijing"}'}
             message["tool_calls"] = [{"id": "1", "type": "function", "function": function}]
-        return json.dumps({"choices": [{"message": message}]})
+        self.transferred += 500 * ("from" in body.get("kv_transfer_params", {}) and self.fault != "recompute")
+        return json.dumps(
+            {"choices": [{"message": message}], "usage": {"prompt_tokens": 500}, "kv_transfer_params": {"from": 1}}
+        )

@@ -25,7 +25,8 @@ class Machine:
         self.store = Store(str(folder / "home"), str(folder / "run"), clock=clock)
         self.hardware, self.images, self.containers = Host(), {IMAGE}, []
         self.engines, self.commands, self._units = [], [], {}
-        self.heartbeat = self.obstacle = self.survivors = self.fault = self.npu_smi_error = self.measure = None
+        self.heartbeats = {}
+        self.obstacle = self.survivors = self.fault = self.npu_smi_error = self.measure = None
         self.is_cut_off, self.missing = False, set()
         self.variables = {}  # its part of the inventory, and what tasks have registered
         peers.append(self)
@@ -70,9 +71,10 @@ class Machine:
     def start_engine(self, record, mode, environment):
         env = record["plan"]["env"]
         fault = env.get("FAULT") if env.get("FAULT_IN", record["name"]) == record["name"] else None
-        engine = SimulatedEngine(self.clock, record, mode, self.fault or fault)
+        engine = SimulatedEngine(self.clock, record, mode, None if record["role"] == "router" else self.fault or fault)
         secrets = self.store.instance(record["name"]).secret_files
         engine.secret_env = read_text(secrets.path(environment["NPUOPS_SECRET_ENV"]))
+        engine.keys = secrets.keys()
         self.engines.append(engine)
         return engine
 
@@ -88,8 +90,10 @@ class Machine:
 
     def run(self, program, *words):
         self.commands.append([program, *words])
-        if program == "bash" and words[0].endswith("measure.sh"):
-            return self.measure(read_text(words[0]), self.running[-1])
+        if program == "bash" and words[0].endswith(("measure.sh", "-c")):
+            return self.measure(
+                read_text(words[0]) or words[1], [each for each in self.running if each.record["cards"]][-1]
+            )
         if program.endswith("npu-smi"):
             return Finished(0, self.npu_smi_error or npu_smi.table(self.hardware.board))
         return self._docker(*words) if program == "docker" else Finished(0)

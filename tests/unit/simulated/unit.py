@@ -38,7 +38,7 @@ class SimulatedUnit(Unit):
         self._machine, self._clock = machine, machine.clock
         self._text, self._is_enabled = "", False
         self._supervisor = self._signals = self._start_at = None
-        self._is_stopping = False
+        self._is_stopping, self._heartbeats = False, []
         self._clock.in_background(self._manage, process="systemd")
 
     @property
@@ -100,7 +100,8 @@ class SimulatedUnit(Unit):
             runtime_of=lambda _record: SimulatedRuntime(machine, instance.id),
             start_engine=machine.start_engine,
             client_for=functools.partial(client_for, instance),
-            open_heartbeat=functools.partial(SimulatedHeartbeat, machine),
+            open_heartbeat=self._open_heartbeat,
+            is_listening=lambda address, port: SimulatedHeartbeat.find(machine, address, port) is not None,
             tidy=functools.partial(housekeeping.tidy, instance),
         )
         try:
@@ -110,16 +111,21 @@ class SimulatedUnit(Unit):
             exit_status = 1
         self._ended(exit_status)
 
+    def _open_heartbeat(self, cluster, read_state):
+        self._heartbeats.append(SimulatedHeartbeat(self._machine, cluster, read_state))
+        return self._heartbeats[-1]
+
     def _roll_out(self, rollout):
         self._signals.are_handled = True
         try:
-            return Runner(self._instance, rollout).run()
+            return Runner(self._instance, rollout, self._open_heartbeat).run()
         except Stop:
             return 143
 
     def _ended(self, exit_status):
         self._clock.kill(self._signals)
-        self._machine.heartbeat = None
+        while self._heartbeats:
+            self._heartbeats.pop().close()
         if self._instance.last_status():
             self._instance.save_status({**self._instance.last_status(), "started": -1})
         if not self._is_stopping and exit_status != RETIRED and self._text:
@@ -142,11 +148,18 @@ class SimulatedRuntime(Runtime):
 class SimulatedHeartbeat:
     def __init__(self, machine, cluster, read_state):
         self.addresses, self.port = Heartbeat.place_of(cluster)
-        self._machine, machine.heartbeat = machine, read_state
+        self._machine, self.read_state = machine, read_state
+        machine.heartbeats[self.port] = self
+
+    @staticmethod
+    def find(asker, address, port):
+        (peer,) = (each for each in asker.peers if each.address == address)
+        return None if peer.is_cut_off or asker.is_cut_off else peer.heartbeats.get(port)
 
     def ask(self, rank):
-        (peer,) = (each for each in self._machine.peers if each.address == self.addresses[rank])
-        return peer.heartbeat() if peer.heartbeat and not (peer.is_cut_off or self._machine.is_cut_off) else None
+        other = self.find(self._machine, self.addresses[rank], self.port)
+        return other and other.read_state()
 
     def close(self):
-        self._machine.heartbeat = None
+        if self._machine.heartbeats.get(self.port) is self:
+            del self._machine.heartbeats[self.port]

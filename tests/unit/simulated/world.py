@@ -14,6 +14,7 @@ from ansible_collections.npuops.ascend.plugins.module_utils._store.store import 
 from ansible_collections.npuops.ascend.plugins.module_utils._supervisor import runtimes
 from ansible_collections.npuops.ascend.plugins.module_utils._system import command, ports
 from ansible_collections.npuops.ascend.plugins.module_utils._system.http import Client
+from ansible_collections.npuops.ascend.plugins.module_utils._verify import transfer
 
 from .controller import Controller
 from .machine import Machine
@@ -28,12 +29,31 @@ def build(folder, monkeypatch, clock, count, variables):
     by_home = {machine.store.home: machine for machine in machines}
 
     def request(client, path, body=None, timeout=None):
-        port = urllib.parse.urlsplit(client.url).port
-        for engine in machines[0].running:  # only the head of a cluster has an API
-            if engine.is_ready and engine.record["port"] == port:
-                is_admitted = path == "/health" or machines[0].admits(engine, client.key)
-                return (200, engine.answer(path, body)) if is_admitted else (401, "{}")
+        url = urllib.parse.urlsplit(client.url)
+        asker = next(
+            (each for each in machines for unit in each.units if unit.process is clock.process), controller.current
+        )
+        machine = next((each for each in machines if each.address == url.hostname), asker)
+        for engine in machine.running if machine is asker or not machine.is_cut_off else []:
+            if engine.is_ready and url.port in engine.ports:
+                if path != "/health" and not machine.admits(engine, client.key):
+                    return 401, "{}"
+                return (
+                    route(machine, engine, path, body)
+                    if engine.record["role"] == "router"
+                    else (200, engine.answer(path, body))
+                )
         raise AscendError(f"{client.url} gave no answer.", "unreachable")
+
+    def route(machine, router, path, body):
+        """Answer as the router does, with the first engine of each side that is up."""
+        key, up = next(iter(router.keys), None), {}
+        for side in ("prefill", "decode"):
+            clients = (Client(url, key) for url in router.record["flags"][f"--{side}"].split())
+            up[side] = next((each for each in clients if each.is_healthy()), None)
+        if not all(up.values()):
+            return 503, "{}"
+        return up["decode"].request(path, body and {**body, "kv_transfer_params": {"from": machine.name}})
 
     def device_nodes(_folder):
         board = controller.current.hardware.board
@@ -62,6 +82,7 @@ def build(folder, monkeypatch, clock, count, variables):
         (node, "_hold", lambda _ports: []),
         (node, "reach", lambda **_order: {"faults": [], "link_faults": []}),
         (node.links, "read", lambda _cards: ([], [])),
+        (transfer, "_SECONDS_TO_COUNT", 0),
         (os, "fsync", lambda _descriptor: None),
     ]:
         monkeypatch.setattr(target, name, value)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import signal
-import uuid
 from typing import TYPE_CHECKING
 
 from ..._contract.errors import AscendError
@@ -35,17 +34,19 @@ def begin(own: Instance, order: RolloutOrder, secrets: Secrets | None, archive: 
             if secrets:
                 instances.require_key_kept(instance, secrets)
         for step in (each for batch in order["batches"] for each in batch):
+            step["trial"] = order["trial"]
+        for step in (each for batch in [*order["batches"], order.get("refreshes", [])] for each in batch):
+            step["by"] = order.get("by", "")
             instances.require_unclaimed(store, step["record"], order["ends_first"])
-            step["trial"] = uuid.uuid4().hex
         rollout: Rollout = {
             **order,
             "format": FORMAT,
-            "trial": uuid.uuid4().hex,
             "phase": "trying",
             "earlier": {each.id: _as_it_is(each) for each in members},
             "begun": [],
             "failure": "",
             "answers": [],
+            "measured": None,
         }
         texts = {each.id: each.secret_files.texts() for each in members if each.proven()}
         _start(own, rollout, {"new": secrets, "earlier": texts}, archive)

@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING, cast
 
 from ..._contract.errors import AscendError
 from ..._store.store import LAST_ROLLOUT, ROLLOUT, Instance
+from ..._supervisor import measuring
+from ..._supervisor.cluster.heartbeat import Heartbeat
 from ..._supervisor.log import log_line
 from ..._supervisor.reporter import Reporter
 from ..._system.files import read_json, remove_file, write_json
@@ -18,17 +20,22 @@ from ..._system.text import listing
 from .. import instances, progress
 from .beginning import SECRETS, clear_away
 from .members import Member
+from .peers import Peers
 
 if TYPE_CHECKING:
+    from typing import Literal
+
     from ..._contract.orders import Order, Ticket
     from ..._contract.records import Outcome
     from ..._contract.rollouts import LastRollout, Rollout, RolloutSecrets
+    from .peers import OpenHeartbeat
 
 _ATTEMPTS, _SECONDS_BETWEEN_ATTEMPTS = 3, 10
 
 
 class Runner:
-    def __init__(self, own: Instance, rollout: Rollout) -> None:
+    def __init__(self, own: Instance, rollout: Rollout, open_heartbeat: OpenHeartbeat = Heartbeat) -> None:
+        self._peers = Peers(rollout, own.store.clock, open_heartbeat)
         self._own, self._store, self._rollout = own, own.store, rollout
         self._reporter = Reporter(own)
         secrets = cast("RolloutSecrets", read_json(own.path(SECRETS)))
@@ -46,8 +53,9 @@ class Runner:
         if rollout["phase"] == "trying":
             try:
                 self._try()
-                rollout["phase"] = "finishing"
-                self._save()
+                phase: Literal["finishing", "undoing"] = "undoing" if rollout["measured"] else "finishing"
+                write_json(self._own.path(ROLLOUT), {**rollout, "phase": phase})
+                rollout["phase"] = phase  # only now may the other hosts hear of it
             except (AscendError, OSError) as error:
                 rollout["phase"], rollout["failure"] = "undoing", str(error)
                 with contextlib.suppress(OSError):  # a later start comes to the same result
@@ -63,10 +71,20 @@ class Runner:
         write_json(self._own.path(ROLLOUT), self._rollout)
 
     def _try(self) -> None:
-        for each in self._rollout["ends_first"]:
+        rollout, peers = self._rollout, self._peers
+        self._reporter.report({"detail": "waiting for the other nodes" if "peers" in rollout else ""})
+        peers.wait_for(lambda state: peers.is_head or "go" in state["reached"] or state["phase"] == "finishing")
+        for each in (key for key in rollout.get("pauses", []) if key not in rollout["begun"]):
+            self._members[each].drain()
+        peers.reach("go")
+        for order in rollout.get("refreshes", []):
+            self._members[order["id"]].admit_keys()
+        for each in (key for key in rollout["ends_first"] if key not in rollout["begun"]):
             self._members[each].retire()
-        for batch in self._rollout["batches"]:
+        for batch in rollout["batches"]:
             due = [order for order in batch if self._members[order["id"]].instance.proven_trial() != order["trial"]]
+            if due and due[0]["record"]["role"] == "router":
+                self._wait_for_peers()
             if due:
                 self._wait_for_others(batch)
                 self._prove(due)
@@ -74,12 +92,28 @@ class Runner:
             if not self._members[order["id"]].wait_until_up():
                 raise AscendError(f"{order['id']} was proven, but no longer serves.")
         self._require_wanted()
+        peers.reach("ready")
+        self._wait_for_peers()
+        if "measure" in rollout:
+            self._reporter.report({"detail": "measuring"})
+            engine = self._members[self._orders[0]["id"]].instance
+            results = measuring.results_of(engine, ["-c", rollout["measure"]["script"]], rollout["measure"]["seconds"])
+            rollout["measured"] = {"mode": self._orders[0]["record"]["modes"][0], "results": results}
+
+    def _wait_for_peers(self) -> None:
+        """The head waits until the others are ready, and they wait for its decision."""
+        is_head = self._peers.is_head
+        if "peers" in self._rollout:
+            self._reporter.report({"detail": "waiting for the other nodes"})
+        self._peers.wait_for(lambda state: "ready" in state["reached"] if is_head else state["phase"] == "finishing")
 
     def _wait_for_others(self, batch: list[Order]) -> None:
-        """Take no instance down while another one is starting, as after a boot."""
-        if any(self._members[order["id"]].phase == "serving" for order in batch):
-            for member in self._members.values():
-                member.wait_until_up()
+        """Take no replica down, and prove no router, while another instance is starting, as after a boot."""
+        is_router = batch[0]["record"]["role"] == "router"
+        is_serving = any(self._members[order["id"]].phase == "serving" for order in batch)
+        if is_router or (is_serving and not self._rollout.get("is_joint")):
+            for key in self._members.keys() - {order["id"] for order in batch}:
+                self._members[key].wait_until_up()
 
     def _require_wanted(self) -> None:
         if any(member.was_stopped_meanwhile for member in self._members.values()):
@@ -99,32 +133,47 @@ class Runner:
             earlier, tickets = tickets, progress.follow(self._store, tickets, 1)
             for old, new in zip(earlier, tickets):
                 if "failure" in new:
-                    raise AscendError(f"{new['id']}: {new['failure']}")
+                    where = f" on {self._peers.own_name}" if self._peers.own_name else ""
+                    raise AscendError(f"{new['id']}{where}: {new['failure']}")
                 for event in (each for each in new["events"] if each not in old.get("events", [])):
                     self._reporter.announce(f"{new['id']}: {event}")
                 self._rollout["answers"] = new.get("answers") or self._rollout["answers"]
             tickets = [each for each in tickets if not each["done"]]
+            self._peers.check()
             for slowest in tickets[-1:]:
                 self._reporter.report({"detail": f"{slowest['id']}: {slowest['stage'] or 'starting'}"})
 
     def _conclude(self) -> Outcome:
-        """Finish or undo. An error may pass, such as that of a host that is shutting down."""
-        rollout, trouble = self._rollout, ""
+        rollout = self._rollout
+        troubles = self._finish_or_undo()
+        troubles += self._peers.part("\n".join(troubles))
+        if rollout["measured"]:
+            return {"trial": rollout["trial"], "ok": True, "answers": [], "measured": rollout["measured"]}
+        if rollout["phase"] == "finishing" and not troubles:
+            return {"trial": rollout["trial"], "ok": True, "answers": rollout["answers"]}
+        lines = [rollout["failure"], *(["NOT ALL IS WELL NOW:", *troubles] if troubles else [self._describe_undoing()])]
+        return {"trial": rollout["trial"], "ok": False, "message": "\n".join(filter(None, lines))}
+
+    def _finish_or_undo(self) -> list[str]:
+        """Return what is wrong afterwards. An error may pass, such as that of a host that is shutting down."""
+        trouble = ""
         for _attempt in range(_ATTEMPTS):
             try:
-                if rollout["phase"] == "undoing":
-                    return {"trial": rollout["trial"], "ok": False, "message": f"{rollout['failure']}\n{self._undo()}"}
+                if self._rollout["phase"] == "undoing":
+                    return self._undo()
                 self._finish()
-                return {"trial": rollout["trial"], "ok": True, "answers": rollout["answers"]}
+                return []
             except (AscendError, OSError) as error:
-                trouble = f"THE CHANGE IS LEFT HALF DONE: {error} Mend that, and deploy again."
+                trouble = f"The change is left half done: {error} Mend that, and deploy again."
                 self._store.clock.sleep(_SECONDS_BETWEEN_ATTEMPTS)
-        return {"trial": rollout["trial"], "ok": False, "message": f"{rollout['failure']}\n{trouble}".strip()}
+        return [trouble]
 
     def _finish(self) -> None:
         rollout = self._rollout
+        for order in rollout.get("refreshes", []):
+            self._members[order["id"]].refresh(order)
         for order in self._orders:
-            self._members[order["id"]].instance.hold(False)
+            self._members[order["id"]].keep()
         for each in rollout["ends_last"]:
             self._members[each].instance.set_draining(True)
         for each in rollout["ends_last"]:
@@ -139,10 +188,10 @@ class Runner:
         before = {
             key: each for key, each in earlier.items() if each != after.get(key) and key not in rollout["removes"]
         }
-        if not before and not rollout["removes"]:
+        if not before and not rollout["removes"] and "peers" not in rollout:
             return  # it has only started instances again
-        note: LastRollout = {"before": before, "after": after}
-        if before:
+        note: LastRollout = {"trial": rollout["trial"], "before": before, "after": after}
+        if before or "peers" in rollout:
             write_json(self._own.path(LAST_ROLLOUT), note)
         else:
             remove_file(self._own.path(LAST_ROLLOUT))
@@ -151,20 +200,27 @@ class Runner:
             if not is_needed and os.path.islink(instance.path("previous")) and instance.belongs_to(rollout["service"]):
                 instances.remove(instance)
 
-    def _undo(self) -> str:
+    def _undo(self) -> list[str]:
         rollout = self._rollout
-        for member in (self._members[each] for each in rollout["begun"]):
-            if member.instance.live_trial() and not member.earlier["proven"]:
-                instances.stop(member.instance)  # so that nobody waits for a release that is dropped anyway
+        for order in rollout.get("refreshes", []):
+            self._members[order["id"]].restore_secrets()
+        changed = [self._members[each] for each in (*rollout["begun"], *rollout["ends_first"])]
+        for member in (each for each in changed if each.instance.live_trial() and not each.earlier["proven"]):
+            instances.stop(member.instance)  # so that nobody waits for a release that is dropped anyway
+        faults = []
         # The new instances go first, since the others may need their cards.
-        changed = sorted(
-            [*rollout["begun"], *rollout["ends_first"]], key=lambda each: bool(rollout["earlier"][each]["proven"])
-        )
-        faults = list(filter(None, [self._members[each].restore() for each in changed]))
-        if faults:
-            return "\n".join(
-                ["All instances have their earlier release again, BUT NOT ALL SERVE. They keep trying.", *faults]
-            )
+        for member in sorted(changed, key=lambda each: bool(each.earlier["proven"])):
+            member.restore()
+            if not rollout.get("is_joint"):
+                faults.append(member.fault())
+        for member in (self._members[each] for each in rollout.get("pauses", [])):
+            member.instance.set_draining(member.phase != "serving")
+        if rollout.get("is_joint"):
+            faults = [member.fault() for member in changed]
+        return [f"It has its earlier release again, and keeps trying, but {each}" for each in faults if each]
+
+    def _describe_undoing(self) -> str:
+        rollout = self._rollout
         if rollout["ends_last"]:
             return f"No client has reached the new release, and {listing(rollout['ends_last'])} was not touched."
         if any(each["proven"] for each in rollout["earlier"].values()):

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from ..._contract.clusters import HeadState, WorkerState
     from ..._contract.json_types import Json
     from ..._contract.records import Cluster
+    from ..._contract.rollouts import PeerState
 
 SILENCE_SECONDS = 15  # after which a node is taken for gone
 POLL_SECONDS = 0.3
@@ -25,7 +26,7 @@ _MAX_BYTES = 2**18
 
 
 class Heartbeat:
-    def __init__(self, cluster: Cluster, read_state: Callable[[], HeadState | WorkerState]) -> None:
+    def __init__(self, cluster: Cluster, read_state: Callable[[], HeadState | WorkerState | PeerState]) -> None:
         self.addresses, self.port = self.place_of(cluster)
         self._own = self.addresses[cluster["rank"]]
         peers = self.addresses

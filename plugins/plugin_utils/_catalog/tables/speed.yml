@@ -2,7 +2,8 @@
 # Speed settings for vllm_goal=throughput and latency. They lie over tuning.yml and recipes.yml, and under the user's flags.
 # Conditions are those of tuning.yml, and besides:
 #   goals:    one of these; by default both
-#   traits:   also the model's: latent, compressed, encoder, shared_experts, vision, mtp, int8_experts; cluster;
+#   traits:   also the model's: latent, compressed, encoder, shared_experts, vision, mtp, int8_experts; cluster,
+#             prefill, decode;
 #             and the command's, with the settings so far: tensor_parallel, data_parallel, expert_parallel, flashcomm,
 #             fused_mc2, speculation
 #   unless:   also `no-` with a switch that the user has turned off, and a variable that the user has set to anything
@@ -17,7 +18,7 @@ rules:
     group: batching
     goals: [throughput]
     families: &large [a2, a3, "950"]
-    unless: &fixed_step [no-enable-chunked-prefill, encoder]
+    unless: &fixed_step [no-enable-chunked-prefill, encoder, decode]
     args: {max-num-batched-tokens: 16384}
   - why: a dense model on several cards has the memory for still larger steps
     source: docs/source/tutorials/models/Qwen3-Dense.md
@@ -25,7 +26,7 @@ rules:
     goals: [throughput]
     families: *large
     traits: [generative, dense, tensor_parallel]
-    unless: [no-enable-chunked-prefill, hybrid, vision]
+    unless: [no-enable-chunked-prefill, hybrid, vision, decode]
     args: {max-num-batched-tokens: 32768}
   - why: a usual prompt fits in one step, which does not hold the running answers up for long
     source: docs/source/tutorials/models/Qwen3-30B-A3B.md
@@ -76,6 +77,12 @@ rules:
     unless: *no_mtp
     since: 0.18.0rc1
     args: {speculative-config: {num_speculative_tokens: 1}}
+  - why: a prefiller makes only the first token, and only a hybrid model needs as many drafts as the decoder
+    source: docs/source/tutorials/features/pd_disaggregation_mooncake_multi_node.md
+    group: speculation
+    traits: [prefill, speculation]
+    unless: [speculative-config, hybrid]
+    args: {speculative-config: {num_speculative_tokens: 1}}
   - why: the checkpoint has a layer that predicts one more token in a step
     source: docs/source/tutorials/models/Qwen3.5-27B-Qwen3.6-27B.md
     group: speculation
@@ -94,7 +101,7 @@ rules:
     families: [a2, a3]
     types: [deepseek_v32, deepseek_v4, glm4_moe, glm_moe_dsa, kimi_k25, minimax_m2, qwen3_moe, qwen3_vl_moe, qwen3_5_moe]
     traits: [generative, tensor_parallel, expert_parallel]
-    unless: [VLLM_ASCEND_ENABLE_FLASHCOMM1, pipeline, enable-lora]
+    unless: [VLLM_ASCEND_ENABLE_FLASHCOMM1, pipeline, enable-lora, decode]
     since: 0.20.2rc1
     before: 0.35.0rc1
     args: {additional-config: {enable_flashcomm1: true}}

@@ -49,7 +49,9 @@ def as_spelled_in(version: EngineVersion, args: Args) -> Args:
 
 
 def needs_guard(settings: InstanceSettings) -> bool:
-    return not settings.rank and (bool(settings.api_key) or not ipaddress.ip_address(settings.listen).is_loopback)
+    return not settings.is_headless and (
+        bool(settings.api_key) or not ipaddress.ip_address(settings.listen).is_loopback
+    )
 
 
 @dataclass(frozen=True)

@@ -24,8 +24,9 @@ _SWITCHES = {
 
 def layers(model: Model, settings: InstanceSettings, family: str, version: EngineVersion, cards: int) -> list[Layer]:
     """Return a layer for each general rule that holds, that of the model's recipe, and one for each speed setting."""
-    traits = _traits_of(model) | {"several_cards" if cards > 1 or settings.node else "one_card"}
-    traits |= {"cluster"} if settings.node else set()
+    traits = _traits_of(model) | {"several_cards" if cards > 1 or settings.spans_nodes else "one_card"}
+    traits |= {"cluster"} if settings.spans_nodes else set()
+    traits |= {settings.role}
     traits |= {"pipeline"} if _is_split(settings.args, "pipeline") else set()
     subject = Subject(family, model.geometry.model_type, "", version, frozenset(traits), _said_by(settings))
     rules = filter(subject.matches, table("tuning"))

@@ -46,15 +46,10 @@ def order_for(planned: PlannedRelease, settings: InstanceSettings, facts: Facts,
     record: Record = {**planned.record, "owner": _owner(planned, settings, proven, user), "deployed_by": user}
     secrets = state.get("changed_secrets", [])
     restart = _why_restart(planned, state, secrets)
-    refresh = proven and (
-        secrets
-        or state["damaged"]
-        or record["guarded"] != proven["guarded"]
-        or unit != state["unit"]
-        or not state["enabled"]
-        or (record["limits"], record["checks"]) != (proven["limits"], proven["checks"])
-        or state["supervisor"] != hashlib.sha256(archive.supervisor()).hexdigest()
-    )
+    if proven and not restart and facts["data_home"] not in (None, state["data_home"] or facts["store"]["home"]):
+        restart = "its caches and logs move to vllm_home"
+    stale = _what_is_stale(record, unit, state) if proven else []
+    refresh = stale or (proven and state["supervisor"] != hashlib.sha256(archive.supervisor()).hexdigest())
     if state["guarded"] and (proven or state["damaged"]) and not settings.api_key:
         if not settings.removes_key:
             raise AscendError(
@@ -74,11 +69,13 @@ def order_for(planned: PlannedRelease, settings: InstanceSettings, facts: Facts,
         "service": settings.name,
         "operation": "deploy" if restart else "refresh" if refresh else "keep",
         "why": restart,
+        "drift": _drift(restart, stale, state),
         "settling": state["status"].get("phase") == "starting",
         "base": proven["id"] if proven else None,
         "record": record,
         "files": planned.files,
         "unit": unit,
+        "data_home": facts["data_home"],
         "kill": planned.to_kill,
         "absent_part": planned.absent_part,
         "kind": planned.kind,
@@ -88,6 +85,32 @@ def order_for(planned: PlannedRelease, settings: InstanceSettings, facts: Facts,
             if before != after
         ],
     }
+
+
+def _what_is_stale(record: Record, unit: str, state: InstanceFacts) -> list[str]:
+    """Return the differences that can be mended without a restart."""
+    proven = state["proven"] or record
+    found = {
+        "its keys differ": KEYS in state.get("changed_secrets", []) or record["guarded"] != proven["guarded"],
+        "a secret variable differs": ENV in state.get("changed_secrets", []),
+        "some of its files are damaged": bool(state["damaged"]),
+        "its unit differs": unit != state["unit"],
+        "its unit is not enabled": not state["enabled"],
+        "its limits or questions differ": (record["limits"], record["checks"]) != (proven["limits"], proven["checks"]),
+        "its place in the split differs": record.get("split") != proven.get("split"),
+    }
+    return [what for what, holds in found.items() if holds]
+
+
+def _drift(restart: str | None, stale: list[str], state: InstanceFacts) -> list[str]:
+    """A crash is no drift, and neither is the code of another version of the collection."""
+    is_only_down = restart == f"it is {state['status'].get('phase', 'stopped')}"
+    found = (
+        []
+        if not restart or is_only_down
+        else [restart if state["proven"] or state["damaged"] else "it is not deployed"]
+    )
+    return found + stale + [f"its unit has the drop-in {name}" for name in state["drop_ins"]]
 
 
 def _owner(planned: PlannedRelease, settings: InstanceSettings, proven: Record | None, user: str) -> str:
@@ -140,4 +163,6 @@ def _why_restart(planned: PlannedRelease, state: InstanceFacts, changed_secrets:
         return "a secret variable has changed"
     if KEYS in changed_secrets and proven["runtime"]["kind"] == "existing_container":
         return "its keys have changed, and the container has only a copy of them"
+    if KEYS in changed_secrets and proven["role"] == "router":
+        return "the key that it sends to the engines has changed"
     return None if phase in ("serving", "starting") else f"it is {phase}"

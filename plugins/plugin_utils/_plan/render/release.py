@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from ....module_utils._npu import inventory
 from ....module_utils._store.records import FORMAT
+from ....module_utils._system import ranks
 from ....module_utils._system.http import url_for
 from ....module_utils._system.text import HIDDEN
 from ..._catalog.catalog import collection_version
@@ -20,6 +22,7 @@ from ..instance import InstanceSettings
 from ..model.model import Model
 from ..model.variants import location_of
 from ..notes import Notes
+from ..resources.account import account_of
 from ..resources.placement import Placement
 from ..runtimes.base import LaunchSpec
 from ..templates import render, role_file
@@ -28,7 +31,7 @@ if TYPE_CHECKING:
     from ....module_utils._contract.checks import Check
     from ....module_utils._contract.facts import Facts
     from ....module_utils._contract.npus import Device, Holder
-    from ....module_utils._contract.records import Basis, InstancePlan, LayerName, Record, SpeedRecord
+    from ....module_utils._contract.records import Basis, InstancePlan, LayerName, Limits, Record, SpeedRecord
     from ..._settings.types import Args
 
 
@@ -101,7 +104,7 @@ class ReleaseBuilder:
             setup_scripts=self.launch.setup_scripts,
             exports=exports,
             optional_libraries="LD_PRELOAD" not in settings.env,
-            program=self.program,
+            program=[*(["python3", "-m", "npuops_ranks"] if self._has_ranks else []), *self.program],
             commands={mode: serve_args.groups(each.args) for mode, each in self.commands.items()},
             late_guard=None if needs_guard(settings) else GUARD,
         )
@@ -109,7 +112,12 @@ class ReleaseBuilder:
             "run.sh": self.launch.run_script,
             "launch.sh": launch,
             "npuops_guard.py": role_file("vllm_service", "npuops_guard.py"),
+            **({"npuops_ranks.py": inspect.getsource(ranks)} if self._has_ranks else {}),
         }
+
+    @property
+    def _has_ranks(self) -> bool:
+        return bool(self.settings.place and self.settings.args.get("data-parallel-external-lb"))
 
     def _speed(self) -> SpeedRecord | None:
         if TUNED not in self.commands:
@@ -127,6 +135,8 @@ class ReleaseBuilder:
         A fallback holds until the image, the driver or the model changes; that from speed settings also until they do.
         """
         proven, modes, speed = self.facts["instances"][self.settings.id]["proven"], list(self.commands), self._speed()
+        if self.settings.place and self.settings.spans_nodes:
+            return modes[:1], None, None  # its nodes could not agree on a fallback
         if not proven or proven["basis"] != self._basis:
             return modes, None, speed
         before = proven.get("speed")
@@ -140,8 +150,8 @@ class ReleaseBuilder:
 
     def _checks(self, args: Args) -> list[Check]:
         settings, model, length = self.settings, self._model, self.placement.length
-        if settings.rank:
-            return []  # only the head has an API
+        if settings.rank or settings.place:
+            return []  # the head of a cluster is asked, and the router of a split
         checks = questions.built_in("none" if settings.verify_kind == "none" else model.kind, model.recipe, length)
         if checks and args.get("enable-auto-tool-choice"):
             asked = bool(settings.tools or settings.args.get("enable-auto-tool-choice"))
@@ -203,17 +213,24 @@ class ReleaseBuilder:
             "requires": self.launch.required_paths,
             "modes": modes,
             "eager_because": eager_because,
-            "limits": {
-                "stall_timeout": settings.stall_timeout,
-                "start_timeout": settings.start_timeout,
-                "stop_timeout": settings.stop_timeout,
-                "drain_timeout": settings.drain_timeout,
-                "watchdog": settings.watchdog_timeout,
-            },
+            "limits": limits_of(settings),
         }
         record = {**record, "speed": speed} if speed else record
         record = {**record, "former_names": settings.former_names} if settings.former_names else record
+        account = account_of(settings, self.facts)
+        record = {**record, "account": account} if account else record
+        record = {**record, "split": settings.place} if settings.place else record
         return {**record, "cluster": settings.node} if settings.node else record
+
+
+def limits_of(settings: InstanceSettings) -> Limits:
+    return {
+        "stall_timeout": settings.stall_timeout,
+        "start_timeout": settings.start_timeout,
+        "stop_timeout": settings.stop_timeout,
+        "drain_timeout": settings.drain_timeout,
+        "watchdog": settings.watchdog_timeout,
+    }
 
 
 def _differences(first: Args, second: Args, prefix: str = "--") -> Iterator[str]:

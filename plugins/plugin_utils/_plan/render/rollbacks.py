@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ipaddress
 from typing import TYPE_CHECKING
 
 from ....module_utils._contract.errors import AscendError
@@ -11,7 +12,7 @@ from ..topology import topology
 from .orders import unit_for
 
 if TYPE_CHECKING:
-    from ....module_utils._contract.facts import HostFacts
+    from ....module_utils._contract.facts import HostFacts, InstanceFacts
     from ....module_utils._contract.orders import Order
 
 
@@ -20,8 +21,12 @@ def orders_for(service: str, host: HostFacts) -> list[Order]:
     note = states[names.rollout_id(service)]["last_rollout"] if names.rollout_id(service) in states else None
     present = {key: record["id"] for key in ids if (record := states[key]["proven"])}
     before = note["before"] if note and note["after"] == present else None
+    if before is None and any("split" in (states[key]["proven"] or {}) for key in ids):
+        before = {}  # this host had no part in the last change of the split
     coming = ids if before is None else [key for key in before if before[key]]
     going = [key for key in before or {} if key not in coming]
+    if before and not any(before.values()) and not _spans_hosts(states, ids) and len(going) == len(present):
+        raise AscendError(f"The service {service} has no earlier release to go back to.", "absent")
     lacking = [key for key in coming if key not in states or not states[key]["previous"]]
     if lacking and len({*ids, *coming}) > 1:
         message = f"{listing(lacking)} has no earlier release to go back to. Deploy the earlier settings instead."
@@ -39,3 +44,9 @@ def orders_for(service: str, host: HostFacts) -> list[Order]:
                 order["replaces"] = other
         orders.append(order)
     return orders
+
+
+def _spans_hosts(states: dict[str, InstanceFacts], ids: list[str]) -> bool:
+    """Return whether other hosts may have what the service was before."""
+    places = [record["split"] for key in ids if (record := states[key]["proven"]) and "split" in record]
+    return any(not ipaddress.ip_address(each["address"]).is_loopback for each in places)

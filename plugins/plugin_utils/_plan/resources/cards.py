@@ -65,7 +65,7 @@ class Cards:
                     shared.append(card)
                     continue
             busy.append(card)
-        others = {owner: claim for owner, claim in claims.items() if owner != name and owner not in leaving}
+        others = {owner: claim for owner, claim in claims.items() if owner != name}
         taken = {card["index"]: card for card in with_claims(busy, list(devices.values()), others)}
         proven = facts["instances"][name]["proven"] if name in facts["instances"] else None
         spare = proven["spare_cards"] if proven else []

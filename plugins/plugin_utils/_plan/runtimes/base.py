@@ -10,6 +10,7 @@ from ..._catalog.versions import EngineVersion
 from ..instance import InstanceSettings
 from ..model.model import Model
 from ..notes import Notes
+from ..resources.account import account_of
 
 if TYPE_CHECKING:
     from ....module_utils._contract.facts import Facts
@@ -39,6 +40,7 @@ class Runtime:
     def __init__(self, settings: InstanceSettings, facts: Facts, notes: Notes) -> None:
         self._settings, self._facts, self._notes = settings, facts, notes
         self._proven = facts["instances"][settings.id]["proven"]
+        self._account = account_of(settings, facts)
         # What has to come to the host first: an image's reference, or the order for a build.
         self.pull: str | None = None
         self.build: Build | None = None

@@ -18,7 +18,7 @@ from ..engine import environment
 from ..instance import InstanceSettings
 from ..model.model import Model
 from ..notes import Notes
-from ..resources import cpus, driver, host_paths
+from ..resources import account, cpus, driver, host_paths
 from ..templates import render
 from .base import LaunchSpec, Runtime
 from .images import Image, ImageChooser, preferred_os
@@ -64,7 +64,12 @@ class InContainer(Runtime):
         return "0.0.0.0" if self._settings.network == "bridge" else self._settings.listen, port
 
     def traces(self) -> str:
-        return "/root/.cache/traces"
+        return f"{self._places[0]}/traces"
+
+    @property
+    def _places(self) -> tuple[str, str]:
+        """The folders for the cache and CANN's logs, in the container. Only root can enter /root."""
+        return (f"{INSIDE}/cache", f"{INSIDE}/logs") if self._account else ("/root/.cache", "/root/ascend/log")
 
     def cores(self, indexes: list[int], devices: list[Device]) -> list[int] | None:
         users_own = any(word.startswith("--cpuset-cpus") for word in self._settings.docker_args.words)
@@ -82,7 +87,12 @@ class InContainer(Runtime):
         env = environment.from_bashrc(family, self._image.os, architecture)
         self._notes.explain(", ".join(env), "the image sets them for interactive shells only")
         self._notes.explain("TRITON_CACHE_DIR", "compiled kernels outlive the container")
-        return {**env, "TRITON_CACHE_DIR": "/root/.cache/triton"}
+        cache, logs = self._places
+        if self._account:
+            env.update(
+                account.variables(self._account, cache), VLLM_CACHE_ROOT=f"{cache}/vllm", ASCEND_PROCESS_LOG_PATH=logs
+            )
+        return {**env, "TRITON_CACHE_DIR": f"{cache}/triton"}
 
     def container(self, name: str, chosen: list[Device], mounts: list[Mount]) -> Container:
         """Return a container with the driver's files, `mounts`, and the user's mounts."""
@@ -108,11 +118,16 @@ class InContainer(Runtime):
 
     def launch_spec(self, model: Model, chosen: list[Device], port: int, cores: list[int] | None) -> LaunchSpec:
         settings, image = self._settings, self._image
-        own = _own_mounts(Store().instance(settings.id))
+        own = _own_mounts(Store().instance(settings.id), *self._places)
         named = host_paths.flag_mounts(settings, self._facts["paths"], self._notes)
         container = self.container(name_of(settings), chosen, model_mounts(model.files) + own + named)
         container.cpuset = cpus.as_ranges(cores or []) or None
         options = container.options(f"{SERVICE_LABEL}={settings.id}", port)
+        if self._account:
+            groups = [word for each in self._account["groups"] for word in ("--group-add", str(each))]
+            options.append(
+                ["--user", f"{self._account['uid']}:{self._account['gid']}", *groups, "--workdir", self._places[0]]
+            )
         sources = [mount.source for mount in container.mounts if mount not in own]
         return LaunchSpec(
             run_script=render(
@@ -207,11 +222,11 @@ def model_mounts(files: ModelFiles) -> list[Mount]:
     return [Mount(path, path) for path in (files["path"], *files["link_targets"])]
 
 
-def _own_mounts(instance: Instance) -> list[Mount]:
+def _own_mounts(instance: Instance, cache: str, logs: str) -> list[Mount]:
     return [
         Mount(instance.path("secrets"), f"{INSIDE}/secrets"),
-        Mount(instance.path("cache"), "/root/.cache", read_only=False),
-        Mount(instance.path("logs", "cann"), "/root/ascend/log", read_only=False),
+        Mount(instance.path("cache"), cache, read_only=False),
+        Mount(instance.path("logs", "cann"), logs, read_only=False),
     ]
 
 

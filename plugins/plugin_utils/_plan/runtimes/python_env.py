@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING
 from ....module_utils._contract.errors import AscendError
 from ....module_utils._store.store import Store
 from ....module_utils._system.processes import SERVICE_VARIABLE
+from ....module_utils._system.users import as_user
 from ..._catalog.catalog import table
 from ..._catalog.versions import EngineVersion, numbers, series, stack_of
 from ..digest import digest
 from ..engine import environment
 from ..model.model import Model
-from ..resources import driver
+from ..resources import account, driver
 from ..templates import render
 from .base import LaunchSpec, Runtime
 from .new_environment import NewEnvironment
@@ -121,7 +122,8 @@ class PythonEnv(Runtime):
         if self._env["compiler"]:
             found.update(dict.fromkeys(("CC", "CXX"), self._env["compiler"]))
             self._notes.explain("CC, CXX", "Triton compiles C++ with CC, and the environment's g++ is the newer one")
-        return {**found, **kept}
+        cache = Store.of(self._facts["store"]).instance(self._settings.id).path("cache")
+        return {**found, **kept, **(account.variables(self._account, cache) if self._account else {})}
 
     def launch_spec(self, model: Model, chosen: list[Device], port: int, cores: list[int] | None) -> LaunchSpec:
         env, instance = self._env, Store.of(self._facts["store"]).instance(self._settings.id)
@@ -136,7 +138,13 @@ class PythonEnv(Runtime):
             "made_for": self._made_for,
         }
         return LaunchSpec(
-            run_script=render("vllm_service", "run.sh", instance=instance, marker=SERVICE_VARIABLE),
+            run_script=render(
+                "vllm_service",
+                "run.sh",
+                instance=instance,
+                marker=SERVICE_VARIABLE,
+                as_user=as_user(self._account) if self._account else [],
+            ),
             setup_scripts=[shlex.quote(script) for script in scripts],
             identity=digest([env["python"], stack]),
             required_paths=[os.path.join(model.path, "config.json"), f"{env['prefix']}/bin/vllm", *scripts],

@@ -67,6 +67,10 @@ def require_consistent(service: ServiceSettings, settings: Settings) -> None:
             of_new_environments and not service.makes_environment,
             f"{of_new_environments} is for a new environment, which takes vllm_runtime=python and no vllm_python_env.",
         ),
+        (
+            service.user and (settings.supervisor != "systemd" or runtime == "existing_container"),
+            "vllm_user needs root, and a container or an environment of the service's own. Unset it.",
+        ),
         (service.git_sources and not from_source, "vllm_git_sources needs vllm_install=source."),
         (from_source and service.image, "vllm_install=source builds the image. Unset it, or vllm_image."),
         (from_source and service.bundle, "A bundle has no sources. Unset vllm_install, or vllm_bundle."),

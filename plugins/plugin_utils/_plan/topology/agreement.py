@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
@@ -12,6 +13,7 @@ from ..notes import Notes
 
 if TYPE_CHECKING:
     from ....module_utils._contract.clusters import Inspection, Reachability
+    from ....module_utils._contract.npus import Ping
     from ....module_utils._contract.records import Node, Record
 
 _OWN_TO_A_NODE = (
@@ -51,6 +53,31 @@ def require_same_plans(records: dict[str, Record]) -> None:
         raise AscendError("\n  ".join(["The nodes differ.", *faults, advice]), "nodes_differ")
 
 
+def require_same_split(records: dict[str, Record]) -> None:
+    """Require that the hosts of a split have worked out the same. `records` has one engine of each."""
+    first = next(iter(records.values()), None)
+    faults = _difference(
+        "The image or environment", {name: _engine(each, first or each) for name, each in records.items()}
+    )
+    faults += _difference(
+        "The layout", {name: json.dumps(each["split"]["layouts"], sort_keys=True) for name, each in records.items()}
+    )
+    faults += _difference("The served names", {name: listing(each["served_names"]) for name, each in records.items()})
+    if faults:
+        advice = "Set the variables for all its hosts, and pull the same image everywhere. No node was changed."
+        raise AscendError("\n  ".join(["The hosts of the split differ.", *faults, advice]), "nodes_differ")
+
+
+def pings_between(own: Inspection, other: Inspection, name: str) -> list[Ping]:
+    """Pair each healthy card of a node with one of the node called `name`."""
+    pairs = zip(own["links"], other["links"], strict=False)
+    return [
+        {"card": near["card"], "address": far["address"] or "", "name": name}
+        for near, far in pairs
+        if not near["faults"] + far["faults"]
+    ]
+
+
 def head_record(records: dict[str, Record]) -> Record:
     """Return the head's record, which names the release of every node."""
     head = next(iter(records.values()))
@@ -66,7 +93,7 @@ def require_fit(reports: dict[str, Inspection], reached: dict[str, Reachability]
     ]
     for name, report in workers:
         files = sorted({each for each, _sample in own["weights"].items() ^ report["weights"].items()})
-        if files:
+        if files and own["weights"] and report["weights"]:  # a host on which no engine starts has no sample
             faults.append(f"{name}: its weights differ from those of {head}, in {listing(files[:3])}. Copy them again.")
     if faults:
         raise AscendError("\n  ".join(["The cluster cannot start, and no node was changed.", *faults]), "cluster_unfit")

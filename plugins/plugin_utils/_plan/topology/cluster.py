@@ -22,7 +22,7 @@ from .goals import FASTEST_TP, Goal
 if TYPE_CHECKING:
     from ....module_utils._contract.clusters import NodeFacts
     from ....module_utils._contract.facts import Facts
-    from ....module_utils._contract.records import Cluster
+    from ....module_utils._contract.records import Cluster, Node
     from ..._settings.types import Args
 
 _FIRST_PORT = 13390
@@ -69,7 +69,9 @@ def join(service: ServiceSettings, host: str, nodes: dict[str, NodeFacts]) -> In
         )
     taken = {port for each in nodes.values() for port in each["taken"]}
     kept = next(iter(nodes.values()))["kept"]
-    api_port = service.port or (kept["api_port"] if kept else _free(_FIRST_API_PORT, taken))
+    api_port = service.port or (
+        kept["api_port"] if kept else next(iter(nodes.values()))["router_port"] or _free(_FIRST_API_PORT, taken)
+    )
     supervisor_port, engine_port = kept["ports"] if kept else (0, 0)
     named = service.args.get("data-parallel-rpc-port") or service.args.get("master-port")
     engine_port = values.integer("The cluster's port in vllm_args", named, 1, 65535) if named else engine_port
@@ -132,6 +134,14 @@ def splits(args: Args, nodes: int, cards: int, preferred: Sequence[int] = ()) ->
     return [*data_parallel, pipeline] if tp else [*data_parallel, pipeline, tensors]
 
 
+def variables_of_node(node: Node) -> dict[str, str]:
+    return {
+        "HCCL_IF_IP": node["address"],
+        "VLLM_HOST_IP": node["address"],
+        **dict.fromkeys(_INTERFACES, node["interface"]),
+    }
+
+
 def _with_split(instance: InstanceSettings, node: Cluster, split: Args) -> InstanceSettings:
     rank, head, own = node["rank"], node["nodes"][0]["address"], node["nodes"][node["rank"]]
     if "nnodes" in split:
@@ -158,7 +168,7 @@ def _with_split(instance: InstanceSettings, node: Cluster, split: Args) -> Insta
         user_args.pop("headless", None)
     elif user_args.setdefault("headless", True):
         user_args.pop("api-server-count", None)
-    env = {"HCCL_IF_IP": own["address"], "VLLM_HOST_IP": own["address"], **dict.fromkeys(_INTERFACES, own["interface"])}
+    env = variables_of_node(own)
     given = {**instance.args, **instance.env}
     # One node's command, pasted for the whole group, would give them all its rank and address.
     overridden = [

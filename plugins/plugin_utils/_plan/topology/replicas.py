@@ -23,7 +23,7 @@ _SIZES = ("tensor-parallel-size", "pipeline-parallel-size", "data-parallel-size"
 
 def require_possible(service: ServiceSettings, settings: Settings) -> None:
     asked = "vllm_update=side_by_side" if service.is_side_by_side else "vllm_replicas" if service.replicas > 1 else None
-    if asked and settings.cluster:
+    if asked and settings.cluster and not service.split:
         raise AscendError(f"A cluster has one instance on each host. Unset {asked}, or vllm_cluster.", "bad_input")
     if asked and service.runtime == "existing_container":
         message = f"An engine in an existing container cannot be drained, which {asked} needs. Unset one of the two."
@@ -99,7 +99,7 @@ def former_names(instance: InstanceSettings, proven: Record | None) -> list[list
 
     A release keeps its old names for as long as it runs, and the next release has none.
     """
-    if not proven:
+    if not proven or instance.place:
         return [[]]
     dropped = [name for name in proven["served_names"] if name not in instance.served_names]
     if dropped:

@@ -8,6 +8,7 @@ from ....module_utils._store import names
 from ..._settings.settings import ServiceSettings
 from ..instance import InstanceSettings
 from . import cluster, replicas
+from .split.split import router_id
 
 if TYPE_CHECKING:
     from ....module_utils._contract.facts import Facts, InstanceFacts
@@ -15,10 +16,17 @@ if TYPE_CHECKING:
 
 def ids_of(service: ServiceSettings) -> list[str]:
     """Return the ids that its instances may have, which are needed before the host has been read."""
-    return replicas.ids_of(service)
+    return (
+        [service.name, router_id(service.name), names.rollout_id(service.name)]
+        if service.split
+        else replicas.ids_of(service)
+    )
 
 
 def instances_of(service: ServiceSettings, facts: Facts) -> list[InstanceSettings]:
+    """Return the instances on this host. Those of a split depend on the model, so until then it counts as one."""
+    if service.split:
+        return [InstanceSettings.alone(service)]
     if facts["nodes"]:
         return [cluster.join(service, facts["host"], facts["nodes"])]
     return replicas.instances_of(service, facts["instances"])

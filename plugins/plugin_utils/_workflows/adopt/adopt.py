@@ -22,8 +22,9 @@ if TYPE_CHECKING:
     from ..._plan.types import Plan
 
 # The inventory's own values of these would make another service than the container's.
-_FROM_THE_CONTAINER = """services cluster state runtime engine model model_revision version image served_name
-devices listen port network api_key context tools args env mounts docker_args on_busy bundle plan_config plan_npu_smi"""
+_FROM_THE_CONTAINER = """services cluster split replicas update state runtime engine model model_revision version
+image served_name devices listen port network api_key context tools args env mounts
+docker_args on_busy bundle plan_config plan_npu_smi"""
 # The plan needs to know only that there is a secret. A URL with a password counts as one under any name.
 _STAND_IN = "secret://read:on-the@host"
 

@@ -63,7 +63,7 @@ def as_transient(settings: Settings) -> Settings:
     (service,) = settings.services
     name = "batch-" + hashlib.sha256(os.fsencode(f"{input_path(settings)} {service.model}")).hexdigest()[:8]
     on_busy = "select" if service.on_busy == "fail" else service.on_busy
-    transient = service.as_one_engine(name, on_busy)
+    transient = dataclasses.replace(service.as_one_engine(name, on_busy), split=None)
     return dataclasses.replace(settings, services=[transient])
 
 

@@ -7,8 +7,8 @@ import json
 from typing import TYPE_CHECKING, cast
 
 from ....module_utils._contract.errors import AscendError
-from ....module_utils._store.records import is_worker
-from ....module_utils._store.store import Instance, Store
+from ....module_utils._store.records import is_side, is_worker
+from ....module_utils._store.store import Store
 from ....module_utils._system.files import list_directory, read_json
 from ....module_utils._system.text import redact
 from ..._output import reports, views
@@ -33,23 +33,30 @@ class Bench(Workflow):
             self.no_such_service(self.variables["vllm_name"], settings.inventory_names)
         host = reading.read_host(self, settings, with_engines=False)
         for wanted in settings.services:
-            for each in topology.deployed_ids(wanted.name, host["instances"]):
-                record = host["instances"][each]["proven"]
-                if not record or host["instances"][each]["status"].get("phase") != "serving":
-                    raise AscendError(f"The service {wanted.name} is not serving. Deploy or start it first.", "absent")
+            states = [host["instances"][each] for each in topology.deployed_ids(wanted.name, host["instances"])]
+            records = [each["proven"] for each in states if each["proven"] and each["status"].get("phase") == "serving"]
+            if len(records) < len(states):
+                raise AscendError(f"The service {wanted.name} is not serving. Deploy or start it first.", "absent")
+            for record in (each for each in records if not is_worker(each) and not is_side(each)):
                 if any(check["kind"] in ("embedding", "rerank") for check in record["checks"]):
                     self.warn(f"The service {wanted.name} generates no tokens, so it is not measured.")
-                elif not is_worker(record):
-                    self._measure(settings, wanted, Store.of(host["store"]).instance(each), record)
+                else:
+                    self._measure(settings, wanted, Store.of(host["store"]), record, records)
         return {"changed": True}
 
-    def _measure(self, settings: Settings, wanted: ServiceSettings, instance: Instance, record: Record) -> None:
+    def _measure(
+        self, settings: Settings, wanted: ServiceSettings, store: Store, record: Record, others: list[Record]
+    ) -> None:
+        instance = store.instance(record["name"])
+        engine = benchmark.through_router(others) if record["role"] == "router" else record
         key, stem = f"bench-{instance.id}", reports.file_name(f"{self.host}-{instance.id}-{record['id']}")
         traces = None
-        if wanted.profile:
+        if wanted.profile and engine is record:
             benchmark.traces_folder(record)
             traces = self.call("_exchange", name=key, expected={"traces.tar.gz": 0})["folder"] + "/traces.tar.gz"
-        state = run_job(self, key, benchmark.script(settings, instance, record, traces), {}, instance.id)
+        state = run_job(
+            self, key, benchmark.script(settings, store.instance(engine["name"]), engine, traces), {}, instance.id
+        )
         if not state["ok"]:
             log = [f"  | {line[:240]}" for line in state["lines"][-15:] if not line.startswith("result: ")]
             raise AscendError(
@@ -66,7 +73,7 @@ class Bench(Workflow):
             "host": self.host,
             "measured_at": now,
             "points": points,
-            **benchmark.describe(settings, record),
+            **benchmark.describe(settings, engine, record),
         }
         with reports.locked(settings.report_dir, "bench") as folder:
             folder.write(f"{stem}.json", json.dumps(run, indent=1))

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from ....module_utils._contract.errors import AscendError
 from ....module_utils._store.store import Instance, Store
 from ....module_utils._system.http import url_for
+from ....module_utils._system.users import as_user
 from ..._plan.runtimes.container import INSIDE
 from ..._plan.templates import render, role_file
 from ..._settings import serve_args
@@ -55,7 +56,12 @@ def workload(settings: Settings, record: Record) -> Args:
 def _entrance(instance: Instance, record: Record) -> list[str]:
     runtime = record["runtime"]
     if runtime["kind"] == "python":
-        return ["bash", instance.path("releases", record["id"], "launch.sh"), "exec"]
+        return [
+            *(as_user(record["account"]) if "account" in record else []),
+            "bash",
+            instance.path("releases", record["id"], "launch.sh"),
+            "exec",
+        ]
     if runtime["kind"] == "container":
         return ["docker", "exec", runtime["container"], "bash", f"{INSIDE}/releases/current/launch.sh", "exec"]
     return [
@@ -66,6 +72,13 @@ def _entrance(instance: Instance, record: Record) -> list[str]:
         f"{runtime['folder']}/releases/{record['id']}/launch.sh",
         "exec",
     ]
+
+
+def through_router(records: list[Record]) -> Record:
+    """Return the record of an engine of a split, with the router's address. The router has no vLLM to measure with."""
+    router = next(each for each in records if each["role"] == "router")
+    engine = next(each for each in records if each["role"] != "router")
+    return {**engine, "flags": {**engine["flags"], "--host": router["listen"], "--port": str(router["port"])}}
 
 
 def tuning_script(settings: Settings, store: StoreLocation, record: Record, levels: list[int]) -> str:
@@ -100,14 +113,14 @@ def script(settings: Settings, instance: Instance, record: Record, traces_to: st
     )
 
 
-def describe(settings: Settings, record: Record) -> dict[str, object]:
+def describe(settings: Settings, engine: Record, record: Record) -> dict[str, object]:
     """Return what was measured, for the page."""
     plan = record["plan"]
     command = re.split(r" (?=--)", shlex.join(plan["argv"]))
     return {
-        "service": record["name"],
+        "service": record["service"] if record["role"] == "router" else record["name"],
         "release": record["id"],
         "model": record["served_names"][0],
-        "workload": shlex.join(word for group in serve_args.groups(workload(settings, record)) for word in group),
+        "workload": shlex.join(word for group in serve_args.groups(workload(settings, engine)) for word in group),
         "settings": [plan["image"] or plan["python_env"], *command, *map("=".join, plan["env"].items())],
     }

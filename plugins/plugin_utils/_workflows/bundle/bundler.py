@@ -31,6 +31,7 @@ from ..._plan.model.variants import unfetched_for
 from ..._plan.notes import Notes
 from ..._plan.runtimes import images, mindspore, packages
 from ..._settings.settings import ServiceSettings, Settings
+from ..common import router_wheel
 
 if TYPE_CHECKING:
     from ....module_utils._contract.models import Origin
@@ -71,6 +72,10 @@ class Bundler:
             self._add_image()
         if self._service.makes_environment:
             self._add_wheels()
+        router = router_wheel.part_for(self._settings.bundle_cpu)
+        if self._service.split and not self._has(router):
+            router_wheel.download(self._service, self._settings.bundle_cpu, os.path.dirname(self.bundle.path(router)))
+            self._enter(router)
         for wanted in filter(None, (self._service, self._service.draft)):
             self._add_weights(wanted)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ....module_utils._store.records import has_guard
+from ....module_utils._store.records import has_guard, is_side
 from ....module_utils._store.secret_files import KEYS
 from ....module_utils._system.text import listing
 from ..._plan.notes import Notes
@@ -28,6 +28,8 @@ def changes_route(order: Order, state: InstanceFacts) -> bool:
     proven, planned = state["proven"], order.get("record")
     if not proven or not planned:
         return order["operation"] in ("remove", "retire") or bool(planned and state["damaged"])
+    if is_side(planned):
+        return False
     before, after = ((each["listen"], each["port"], each["served_names"]) for each in (proven, planned))
     return before != after or KEYS in state.get("changed_secrets", [])
 
@@ -42,7 +44,9 @@ def can_prepare(service: ServiceSettings, host: HostFacts) -> bool:
 
 def needs_preparing(service: ServiceSettings, orders: list[Order], host: HostFacts) -> bool:
     own = [
-        (each, host["instances"][each["id"]]) for each in orders if each["service"] == service.name and "record" in each
+        (each, host["instances"][each["id"]])
+        for each in orders
+        if each["service"] == service.name and "record" in each and not is_side(each["record"])
     ]
     return can_prepare(service, host) and any(not state["proven"] or changes_route(each, state) for each, state in own)
 

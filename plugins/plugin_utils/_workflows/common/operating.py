@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+import getpass
+import os
+import socket
+import uuid
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -17,6 +21,14 @@ if TYPE_CHECKING:
     from ....module_utils._contract.npus import Holder
     from ....module_utils._contract.orders import Order, Ticket
     from ....module_utils._contract.rollouts import RolloutOrder
+
+
+def user_of(settings: Settings) -> str:
+    try:
+        name = os.environ.get("SUDO_USER") or getpass.getuser()
+    except (KeyError, OSError):  # a container's user may have no name
+        name = str(os.getuid())
+    return settings.owner or f"{name}@{socket.gethostname().partition('.')[0]}"
 
 
 class Operator(Workflow):
@@ -40,7 +52,11 @@ class Operator(Workflow):
                 for each in settings.services
             }
             extras["secrets"] = encode_json(secrets)
-        request = {"orders": [{**order, "diff": []} for order in orders], "rollouts": list(rollouts)}
+        user = user_of(self.settings)
+        request = {
+            "orders": [{**order, "diff": [], "by": user} for order in orders],
+            "rollouts": [{**each, "by": user, "trial": each["trial"] or uuid.uuid4().hex} for each in rollouts],
+        }
         return self.call("_host", step="operate", request=request, **extras)["tickets"]
 
     def remove(self, ids: list[str]) -> list[Ticket]:

@@ -71,7 +71,11 @@ class Workflow:
 
     def call(self, module: str, **arguments: object) -> JsonObject:
         """Run one of the private modules, and raise its failure."""
-        place = {"supervisor": self.settings.supervisor, "home": self.settings.home}
+        place = {
+            "supervisor": self.settings.supervisor,
+            "home": self.settings.home,
+            "data_home": self.settings.data_home,
+        }
         return self.call_public(module, place=place, **arguments)
 
     def call_public(self, module: str, **arguments: object) -> JsonObject:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import tempfile
 from typing import TYPE_CHECKING
 
 from ....module_utils._contract.errors import AscendError
@@ -11,6 +12,7 @@ from ..._catalog.catalog import table
 from ..._plan import bundle
 from ..._plan.runtimes import packages
 from ..._settings.settings import ServiceSettings
+from ..common import router_wheel
 from ..common.following import run_job
 from ..common.workflow import Result, Workflow
 from . import transfer
@@ -33,13 +35,25 @@ class MakeEngines(Workflow):
 
     def _build(self, order: Build, service: ServiceSettings) -> None:
         variables, wheels = packages.secret_variables(service), order.get("bundled_wheels")
-        if wheels:
+        if "router_for" in order:
+            wheels = router_wheel.part_for(order["router_for"])
+            variables["WHEELS"] = self._send_router(service, order["router_for"])
+        elif wheels:
             variables["WHEELS"] = transfer.send_bundled(self, bundle.of(service), wheels)
         state = run_job(self, order["key"], order["script"], variables, order["title"])
         if not state["ok"]:
             raise AscendError(redact(_failure(order["title"], state["lines"]), service.secrets), "build_failed")
         if wheels:
             transfer.discard(self, wheels)
+
+    def _send_router(self, service: ServiceSettings, cpu: str) -> str:
+        part, given = router_wheel.part_for(cpu), bundle.of(service)
+        if service.bundle and not given.names_in(part):
+            raise given.lacks(f"vllm-router for {cpu}")
+        if service.bundle:
+            return transfer.send_bundled(self, given, part)
+        with tempfile.TemporaryDirectory() as folder:
+            return transfer.send(self, part, [router_wheel.download(service, cpu, folder)])
 
 
 def _failure(title: str, lines: list[str]) -> str:

@@ -73,12 +73,7 @@ class ClusterStep(Operator):
         if rank:
             targets.append({**nodes[0], "port": node_plan["ports"][1]})
         following = nodes[(rank + 1) % len(nodes)]["name"]
-        pairs = zip(inspected[self.host]["links"], inspected[following]["links"], strict=False)
-        pings = [
-            {"card": own["card"], "address": far["address"], "name": following}
-            for own, far in pairs
-            if not own["faults"] + far["faults"]
-        ]
+        pings = agreement.pings_between(inspected[self.host], inspected[following], following)
         return self.call(
             "_node", order={"step": "reach", "address": nodes[rank]["address"], "targets": targets, "pings": pings}
         )

@@ -27,7 +27,7 @@ class Gather(Workflow):
         if self.settings.inventory_names and not self.settings.services:
             self.no_such_service(self.variables["vllm_name"], self.settings.inventory_names)
         planner = Planner(self, scope)
-        if self.settings.cluster and planner.plans_instances and not node:
+        if planner.settings.spans_hosts and planner.plans_instances and not node:
             node = read_node(self)
         is_first = self.host == self.task.variable("ansible_play_batch")[0]
         with self.task.precompiling(_PUBLIC_MODULES) if is_first else contextlib.nullcontext():

@@ -53,9 +53,8 @@ class PlanHost(Workflow):
         if plan["blockers"] and not only_show:
             raise not_ready(plan["blockers"])
         if scope == "services":
-            moved = [
-                each["id"] for each in changing if gateway_notice.changes_route(each, facts["instances"][each["id"]])
-            ]
+            known = [each for each in changing if each["id"] in facts["instances"]]
+            moved = [each["id"] for each in known if gateway_notice.changes_route(each, facts["instances"][each["id"]])]
             gateway_notice.warn(self, facts, moved)
         may_prepare = self.task.variable("__vllm_gateways") or any("replaces" in order for order in changing)
         prepares = may_prepare and gateway_notice.gateways(self) and not self.check_mode
@@ -65,7 +64,11 @@ class PlanHost(Workflow):
             and any(gateway_notice.needs_preparing(each, changing, facts) for each in started),
             "lacks_something": lacks_something(plan),
             "changes": bool(changing) or any(order.get("settling") for order in plan["orders"]),
-            "clustered": bool(facts["nodes"]) and any(each.state == "started" for each in planner.settings.services),
+            "joint": plan["joint"],
+            "is_split": bool(plan["joint"] or plan["needs_nginx"]),
+            "clustered": bool(self.settings.cluster and facts["nodes"])
+            and not plan["joint"]
+            and any(each.state == "started" for each in planner.settings.services),
         }
 
     def _save(self, plan: Plan, directory: str) -> None:

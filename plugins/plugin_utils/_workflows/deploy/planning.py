@@ -3,9 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import getpass
-import os
-import socket
 from typing import TYPE_CHECKING
 
 from ....module_utils._contract.errors import AscendError
@@ -16,10 +13,11 @@ from ..._settings.settings import Settings
 from ..batch import prompts
 from ..common import reading
 from ..common.following import follow
+from ..common.operating import user_of
 from ..common.workflow import Workflow
 from ..shell import shell_plan
 from . import saved
-from .nodes import nodes_of
+from .nodes import nodes_of, with_hosts_named
 
 if TYPE_CHECKING:
     from ....module_utils._contract.facts import Facts, HostFacts
@@ -27,14 +25,6 @@ if TYPE_CHECKING:
 
 _LONGEST_PAUSE = 15
 _RUNTIME_OF_SCOPE = {"containers": "container", "environments": "python"}
-
-
-def user_of(settings: Settings) -> str:
-    try:
-        name = os.environ.get("SUDO_USER") or getpass.getuser()
-    except (KeyError, OSError):  # a container's user may have no name
-        name = str(os.getuid())
-    return settings.owner or f"{name}@{socket.gethostname().partition('.')[0]}"
 
 
 def settings_for(scope: Scope, settings: Settings) -> Settings:
@@ -53,10 +43,10 @@ def settings_for(scope: Scope, settings: Settings) -> Settings:
 
 def _for_tuning(settings: Settings) -> Settings:
     """Return the service that stands in for the candidates: one beside the user's, or if told so that one itself."""
-    if settings.cluster or len(settings.services) != 1:
+    if settings.spans_hosts or len(settings.services) != 1:
         raise AscendError("Tuning is for one service on one host. Set vllm_name, or unset vllm_cluster.", "bad_input")
     (service,) = settings.services
-    if settings.take_over and (service.replicas > 1 or service.is_side_by_side):
+    if settings.take_over and (service.replicas > 1 or service.is_side_by_side or service.split):
         advice = "Lower vllm_replicas or stop the service, and tune on the free cards."
         raise AscendError(f"vllm_take_over is for a service of one instance. {advice}", "bad_input")
     name = service.name if settings.take_over else f"{service.name[:43]}-tune"
@@ -93,8 +83,10 @@ class Planner:
             return shell_plan.plan(self.settings, facts), facts
         if not self._needs_models:
             return partial_plans.plan_engines(self.settings, facts), facts
-        nodes = nodes_of(self._workflow) if self.settings.cluster else {}
-        settings, facts, blockers = saved.apply(self.settings, {**facts, "nodes": nodes})
+        nodes = nodes_of(self._workflow) if self.settings.spans_hosts else {}
+        settings, facts, blockers = saved.apply(
+            with_hosts_named(self._workflow, self.settings), {**facts, "nodes": nodes}
+        )
         planners = {"containers": partial_plans.plan_containers, "weights": partial_plans.plan_weights}
         plan = planners.get(self._scope, host_plan.plan)(settings, facts, user_of(settings))
         # A saved table describes another host, so what this one lacks says nothing.

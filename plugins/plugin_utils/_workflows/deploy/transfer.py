@@ -1,4 +1,4 @@
-"""Send files of a bundle to a host. What has arrived whole is not sent again."""
+"""Send files to a host. What has arrived whole is not sent again."""
 
 from __future__ import annotations
 
@@ -11,13 +11,15 @@ from ..common.workflow import Workflow
 
 def send_bundled(workflow: Workflow, bundle: Bundle, part: str) -> str:
     """Send a file or a flat folder of the bundle, and return the folder on the host that has it."""
-    paths = {os.path.basename(name): bundle.path(name) for name in bundle.verify(part)}
+    return send(workflow, part, [bundle.path(name) for name in bundle.verify(part)], " from the bundle")
+
+
+def send(workflow: Workflow, part: str, files: list[str], origin: str = "") -> str:
+    paths = {os.path.basename(path): path for path in files}
     sizes = {name: os.path.getsize(path) for name, path in paths.items()}
     opened = workflow.call("_exchange", name=digest(part), expected=sizes)
     due = [name for name in sizes if opened["sizes"].get(name) != sizes[name]]
-    workflow.say(
-        f"{workflow.host}: sending {part} from the bundle ({sum(map(sizes.__getitem__, due)) / 2**30:.2f} GiB)"
-    )
+    workflow.say(f"{workflow.host}: sending {part}{origin} ({sum(map(sizes.__getitem__, due)) / 2**30:.2f} GiB)")
     for name in due:
         workflow.task.put(paths[name], f"{opened['folder']}/{name}")
     return opened["folder"]

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from ....module_utils._system.http import url_for
 from ..._output import views
 from ..._plan.engine import questions
-from ..._plan.instance_plan import FIRST_PORT
+from ..._plan.resources.ports import FIRST_PORT
 from ..._plan.topology import topology
 from ..._settings.settings import ServiceSettings, names_to_operate_on
 from ..common.workflow import Result, Workflow
@@ -54,7 +54,7 @@ class Verify(Workflow):
     def _as_reached(self, proof: Proof) -> Proof:
         """Print the proof's warnings, and return it with the URL at which clients reach the service."""
         is_local = "listen" in proof and ipaddress.ip_address(proof["listen"]).is_loopback
-        if "listen" in proof and not is_local:
+        if "listen" in proof and not is_local and "head" not in proof:
             address = views.reached_at(proof["listen"], self.address())
             proof = {**proof, "url": url_for(address, proof["port"])}
             self._check_reachable(address, proof["port"])
@@ -94,14 +94,14 @@ def _target_for(service: ServiceSettings) -> Target:
 def _as_planned(record: Record) -> Proof:
     plan, names = record["plan"], record["served_names"]
     proof: Proof = {"id": record["name"], "service": record["service"], "url": plan["url"], "devices": plan["devices"]}
-    return {**proof, "served_name": names[0], "served_names": names, "answers": []}
+    return {**proof, "role": record["role"], "served_name": names[0], "served_names": names, "answers": []}
 
 
 def _grouped(proofs: list[Proof]) -> dict[str, list[Proof]]:
     groups: dict[str, list[Proof]] = {}
     for proof in proofs:
         groups.setdefault(proof.get("service", proof["id"]), []).append(proof)
-    return groups
+    return {name: sorted(own, key=lambda each: each.get("role") != "router") for name, own in groups.items()}
 
 
 def _by_service(proofs: list[Proof]) -> dict[str, Result]:
@@ -111,7 +111,9 @@ def _by_service(proofs: list[Proof]) -> dict[str, Result]:
             **{key: first.get(key) for key in ("url", "served_name", "devices", "head")},
             "served_names": first.get("served_names", [first["served_name"]]),
             "answer": first["answers"][0]["answer"] if first["answers"] else None,
-            "instances": [{key: each.get(key) for key in ("id", "url", "devices")} for each in (first, *others)],
+            "instances": [
+                {key: each.get(key) for key in ("id", "role", "url", "devices")} for each in (first, *others)
+            ],
         }
         for name, (first, *others) in _grouped(proofs).items()
     }

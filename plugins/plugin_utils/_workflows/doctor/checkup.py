@@ -64,7 +64,7 @@ def _plan(planner: Planner, facts: Facts) -> Iterator[tuple[str, str, str]]:
     if not all(service.model for service in settings.services):
         yield NOTE, "plan", "vllm_model is not set, so no model was checked"
         return
-    if settings.cluster:
+    if settings.spans_hosts:
         yield NOTE, "plan", "a cluster is planned with all its nodes, by the plan playbook"
         return
     try:

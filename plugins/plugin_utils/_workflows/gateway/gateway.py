@@ -39,9 +39,7 @@ class Gateway(Workflow):
     ) -> Result:
         """`follows` is the playbook that has changed the services. `prepare` is a gateway's host, before that."""
         if status_of:
-            health = self.call("_daemon", name="gateway", health=True)["health"]
-            self.say(f"{status_of}: the gateway {health}")
-            return {"health": health}
+            return {"health": self.call("_daemon", name="gateway", health=True)["health"]}
         self._delegate = prepare
         settings, nothing_to_do = self.settings, {"needs_nginx": False}
         if settings.gateway_state == "absent":
@@ -227,4 +225,5 @@ def _addresses(result: JsonObject) -> dict[str, ServiceAddress]:
         for name, service in result.items()
         if not service.get("head")
         for each in service.get("instances") or [{"id": name, "url": service["url"]}]
+        if each.get("role") not in ("prefill", "decode")
     }

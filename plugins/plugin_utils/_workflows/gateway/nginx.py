@@ -106,6 +106,7 @@ def _configuration(settings: Settings, pools: list[Pool], replicas: list[Replica
         )
         for each in replicas
     }
+    listed = [pool for pool in pools if pool.is_listed]
     shared = {server for pool in pools if len(pool.servers) > 1 for server in pool.servers}
     # For each answer, the bodies of the clients that get another one than the usual.
     bodies = {
@@ -132,6 +133,7 @@ def _configuration(settings: Settings, pools: list[Pool], replicas: list[Replica
         own_checks=access.OWN_CHECKS,
         checked={server: files for server, files in sorted(drain_files.items()) if files or server in shared},
         sets=sorted({tuple(pool.servers) for pool in pools}),
+        usual_pool=listed[0] if len({frozenset(pool.servers) for pool in listed}) == 1 else None,
         servers=sorted(drain_files),
         is_changing=any(each.is_planned for each in replicas),
         timeout=timeout,

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from ....module_utils._contract.errors import AscendError
-from ....module_utils._store.records import has_guard, is_worker
+from ....module_utils._store.records import has_guard, is_side, is_worker
 from ....module_utils._store.routes import PLANNED
 from ....module_utils._store.secret_files import KEYS
 from ....module_utils._store.store import DRAINING, Store
@@ -35,7 +35,7 @@ class ListReplicas(Operator):
             )
         if gateways is not None:
             return self._prepare(host, gateways, plan)
-        found = {key: self._address(each, host) for key, each in deployed.with_api(host).items()}
+        found = {key: self._address(each, host) for key, each in deployed.with_api(host).items() if not is_side(each)}
         listed = {key: each for key, each in found.items() if each["service"] in settings.inventory_names}
         return {"services": listed, "unlisted": {key: each for key, each in found.items() if key not in listed}}
 
@@ -77,6 +77,12 @@ class ListReplicas(Operator):
             raise AscendError(message, "blocked")
         present = {key: each for key, each in deployed.with_api(host).items() if each["service"] in services}
         result = self._admit(host, services if plan and gateways else [])
-        addresses = {key: self._address(each, host) for key, each in present.items()}
-        addresses.update({each["name"] + PLANNED: self._address(each, host) for each in coming if not is_worker(each)})
+        addresses = {key: self._address(each, host) for key, each in present.items() if not is_side(each)}
+        addresses.update(
+            {
+                each["name"] + PLANNED: self._address(each, host)
+                for each in coming
+                if not (is_worker(each) or is_side(each))
+            }
+        )
         return {**result, "services": addresses, "is_needed": is_needed}

@@ -20,6 +20,12 @@ from . import prometheus
 if TYPE_CHECKING:
     from ....module_utils._contract.json_types import JsonObject
 
+_GRAFANA = {
+    "provisioning/dashboards/npuops/vllm.json": "dashboard.json",
+    "provisioning/dashboards/npuops.yml": "grafana_dashboards.yml",
+    "provisioning/datasources/npuops.yml": "grafana_datasources.yml",
+}
+
 
 class Monitor(Workflow):
     def run(self) -> Result:
@@ -67,4 +73,8 @@ class Monitor(Workflow):
                 "prometheus.yml", f"# {OWNERSHIP_MARK}.\n{yaml.safe_dump(config, sort_keys=False, allow_unicode=True)}"
             )
             folder.write("rules.yml", role_file("vllm_monitoring", "rules.yml"))
+        with reports.locked(settings.report_dir, "grafana", check_mode=self.check_mode) as grafana:
+            for name, source in _GRAFANA.items():
+                grafana.write(name, role_file("vllm_monitoring", source))
+        folder.changed |= grafana.changed
         return folder

@@ -5,12 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from ....module_utils._contract.errors import AscendError
 from ....module_utils._store.differences import differences
+from ....module_utils._store.names import rollout_id
 from ....module_utils._store.records import is_worker
 from ....module_utils._system.text import listing
 from ..._plan.render import rollbacks
-from ..._plan.render.rollouts import rollout_for
+from ..._plan.render.rollouts import joint_for, rollout_for
 from ..._plan.topology import topology
+from ..._plan.topology.split.split import router_id
 from ..._settings.settings import names_to_operate_on, require_clear_choice
 from ..common import deployed, gateway_notice
 from ..common.operating import Operator
@@ -55,7 +58,12 @@ class Control(Operator):
         if self.check_mode:
             return {"changed": bool(due)}
         orders: list[Order] = [{"id": each, "operation": operation} for each in ids]
-        result = self.outcome(self.remove(ids) if operation == "remove" else self.operate(orders))
+        # A router is proven through its engines, so it starts after them.
+        late = [each for each in orders if operation == "start" and each["id"] in map(router_id, names)]
+        tickets = (
+            self.remove(ids) if operation == "remove" else self.operate([each for each in orders if each not in late])
+        )
+        result = self.outcome(tickets + self.operate(late))
         if operation in _ENDS and not result.get("failed"):
             for each in named:
                 self.say(f"{self.host}: {each} {_ENDS[operation]}")
@@ -83,6 +91,25 @@ class Control(Operator):
         gateway_notice.warn(self, host, [order["id"] for order in due])
         if self.check_mode:
             return {"changed": bool(due)}
+        for name in services:
+            joint = joint_for(name, by_service[name], host, {}, self.host)
+            if joint:
+                if len(services) > 1:
+                    raise AscendError(
+                        f"A split on several hosts goes back in a run of its own. Set vllm_name={name}.", "bad_input"
+                    )
+                note = (
+                    host["instances"][rollout_id(name)]["last_rollout"]
+                    if rollout_id(name) in host["instances"]
+                    else None
+                )
+                leaves_nothing = not any("record" in order for order in by_service[name])
+                return {
+                    "joint": {**joint, "last_trial": note["trial"] if note else None},
+                    "leaves_nothing": leaves_nothing,
+                }
+        if not orders:
+            raise AscendError(f"The service {listing(services)} has no earlier release to go back to.", "absent")
         single = [order for order in orders if order["service"] not in joined]
         return self.outcome(self.operate(single, rollouts=list(joined.values())))
 

@@ -34,7 +34,9 @@ def settings_for(settings: Settings) -> Settings:
     """Return the settings for a shell, which ignores vllm_runtime and fetches no weights."""
     if len(settings.services) != 1:
         raise AscendError("A shell takes the image and mounts of one service. Name that in vllm_name.", "bad_input")
-    service = dataclasses.replace(settings.services[0], runtime="container", python_env=None, model_source="none")
+    service = dataclasses.replace(
+        settings.services[0], runtime="container", user=None, python_env=None, model_source="none"
+    )
     if service.engine == "ascend":
         service = dataclasses.replace(
             service, install="binary", git_sources={}, python_base=None, pip_wheels=None, pip_packages=[]

@@ -66,6 +66,9 @@ class CandidatePlanner:
         plan = host_plan.plan(dataclasses.replace(self.settings, services=[service]), facts, self.user)
         if plan["blockers"] or lacks_something(plan):
             raise AscendError(" ".join(plan["blockers"]) or "The host lacks the engine or the weights.", "blocked")
+        if service.split:  # its decoder stands for it, since that sets the pace
+            decoder = next(each for each in plan["orders"] if each["record"]["role"] == "decode")
+            return {**decoder, "rollout": plan["rollouts"][0]}
         return {**plan["orders"][0], "operation": "deploy"}
 
 

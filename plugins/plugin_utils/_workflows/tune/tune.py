@@ -8,16 +8,18 @@ import uuid
 from typing import TYPE_CHECKING, cast
 
 from ....module_utils._contract.errors import AscendError
+from ....module_utils._store.names import rollout_id
 from ....module_utils._supervisor.measuring import SCRIPT
 from ....module_utils._system.files import read_json
 from ....module_utils._system.text import counted, shorten
 from ..._output import reports, views
 from ..._plan.digest import digest
+from ..._plan.topology import topology
 from ..bench import benchmark
 from ..common.following import follow
-from ..common.operating import Operator
+from ..common.operating import Operator, user_of
 from ..common.workflow import Result
-from ..deploy.planning import Planner, user_of
+from ..deploy.planning import Planner
 from . import candidates, report, scoring
 from .candidates import CandidatePlanner
 from .search import Search
@@ -25,6 +27,7 @@ from .search import Search
 if TYPE_CHECKING:
     from ....module_utils._contract.json_types import JsonObject
     from ....module_utils._contract.orders import Order, Ticket
+    from ....module_utils._contract.rollouts import Measuring
     from .types import Candidate, Purpose, Sample, Start, State
 
 _REPEATS = 3
@@ -43,7 +46,7 @@ class Tune(Operator):
         self._planned: list[Candidate] = []
         self._read_host()
         first = self._host.order_for(self._search.baseline)["record"]
-        self._id = first["name"]
+        self._id = rollout_id(self._service.name) if self._service.split else first["name"]
         asked = [first["basis"], first["plan"]["env"], self._service.args, self._service.goal, self._service.devices]
         key = digest([*asked, self._targets, settings.bench_args, settings.bench_concurrency, first["model"]])
         self._stem = reports.file_name(f"{self.host}-{settings.services[0].name}-{key}")
@@ -67,7 +70,10 @@ class Tune(Operator):
             self._starts = cast("State", read_json(path))["starts"] if os.path.exists(path) else []
         if self._starts and self._starts[-1]["seconds"] is None:
             start = self._starts.pop()
-            (ticket,) = follow(self, [{"id": self._id, "awaits": "trial", "trial": start["trial"]}])
+            (ticket,) = follow(
+                self,
+                [{"id": self._id, "awaits": "rollout" if self._service.split else "trial", "trial": start["trial"]}],
+            )
             if "measured" in ticket:
                 self._finish(start, ticket, self._seconds_per_start)
             self._read_host()
@@ -146,14 +152,25 @@ class Tune(Operator):
             "seconds": None,
         }
         self._save([*self._starts, start])
-        script = benchmark.tuning_script(self.settings, self._host.facts["store"], record, levels)
-        seconds = int(max(self._seconds_left, _LEAST_SECONDS))
-        order = {**order, "record": record, "files": {**order["files"], SCRIPT: script}, "trial": start["trial"]}
-        (ticket,) = self.operate([{**order, "measure_seconds": seconds}], self._planner.settings)
+        ticket = self._run_on_host({**order, "record": record, "trial": start["trial"]}, levels)
         if "cause" in ticket:  # the host refused the order, which says nothing of the candidate
             raise AscendError(f"{ticket['failure']} Run the playbook again to go on.", ticket["cause"])
         self._finish(start, ticket, self.clock.now() - began)
         self._read_host()
+
+    def _run_on_host(self, order: Order, levels: list[int]) -> Ticket:
+        seconds, store = int(max(self._seconds_left, _LEAST_SECONDS)), self._host.facts["store"]
+        if "rollout" not in order:
+            files = {**order["files"], SCRIPT: benchmark.tuning_script(self.settings, store, order["record"], levels)}
+            return self.operate([{**order, "files": files, "measure_seconds": seconds}], self._planner.settings)[0]
+        engine = benchmark.through_router([each["record"] for batch in order["rollout"]["batches"] for each in batch])
+        measure: Measuring = {
+            "script": benchmark.tuning_script(self.settings, store, engine, levels),
+            "seconds": seconds,
+        }
+        return self.operate(
+            [], self._planner.settings, [{**order["rollout"], "trial": order["trial"], "measure": measure}]
+        )[0]
 
     def _finish(self, start: Start, ticket: Ticket, seconds: float) -> None:
         start["seconds"] = seconds
@@ -188,7 +205,7 @@ class Tune(Operator):
         name = self._id
         state = self._host.facts["instances"][name]
         if not state["proven"]:
-            self.remove([name])
+            self.remove(topology.all_ids(self._service.name, self._host.facts["instances"]))
         elif state["enabled"]:
             outcome = self.outcome(self.operate([{"id": name, "operation": "start"}]))
             if outcome.get("failed"):

@@ -7,12 +7,12 @@ import json
 
 _SWITCHES = """async-scheduling enable-auto-tool-choice enable-chunked-prefill enable-expert-parallel enable-lora
 enable-prefix-caching enforce-eager trust-remote-code headless"""
-_NUMBERS = """api-server-count block-size data-parallel-rpc-port data-parallel-size-local data-parallel-start-rank
-master-port max-model-len max-num-batched-tokens max-num-seqs node-rank seed"""
+_NUMBERS = """api-server-count block-size data-parallel-rank data-parallel-rpc-port data-parallel-size-local
+data-parallel-start-rank master-port max-model-len max-num-batched-tokens max-num-seqs node-rank seed"""
 _SIZES = "data-parallel-size nnodes pipeline-parallel-size tensor-parallel-size"
 _WORDS = """chat-template data-parallel-address distributed-executor-backend load-format mamba-ssm-cache-dtype
 master-addr quantization reasoning-parser runner tokenizer-mode tool-call-parser"""
-_OBJECTS = "additional-config compilation-config hf-overrides profiler-config speculative-config"
+_OBJECTS = "additional-config compilation-config hf-overrides kv-transfer-config profiler-config speculative-config"
 
 
 def parse(words: list[str]) -> argparse.Namespace:

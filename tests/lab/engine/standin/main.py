@@ -12,7 +12,7 @@ import sys
 import threading
 import time
 
-from . import arguments, hardware, loading, nodes
+from . import arguments, hardware, loading, nodes, transfer
 from .server import Api
 
 
@@ -81,10 +81,10 @@ def _serve() -> int:
 def _engine_core(args: argparse.Namespace, fault: str, tell_ready: int) -> None:
     try:
         board = hardware.board()
-        replicas = args.data_parallel_size_local or args.data_parallel_size
+        replicas = args.data_parallel_size_local or (args.data_parallel_size if args.data_parallel_rank is None else 1)
         ranks = args.tensor_parallel_size * args.pipeline_parallel_size * replicas // args.nnodes
         chips = hardware.visible_chips(board, ranks)
-        _held = hardware.take(chips, args.gpu_memory_utilization)
+        _held = hardware.take(chips, args.gpu_memory_utilization), transfer.listen(args)
         loading.load(args, board["layout"], chips[0], fault)
         _peers = nodes.join(args)
         os.write(tell_ready, b"!")

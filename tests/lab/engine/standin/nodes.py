@@ -16,6 +16,9 @@ def join(args: argparse.Namespace) -> list[Any]:
     """Returns what must stay open. Like a real collective, it does not notice that a peer has gone."""
     if args.nnodes > 1:
         head, rank, count = (args.master_addr, args.master_port), args.node_rank, args.nnodes
+    elif args.data_parallel_rank is not None:
+        head = (args.data_parallel_address, args.data_parallel_rpc_port)
+        rank, count = args.data_parallel_rank, args.data_parallel_size
     elif args.data_parallel_address:
         local = args.data_parallel_size_local
         head = (args.data_parallel_address, args.data_parallel_rpc_port)
@@ -27,7 +30,7 @@ def join(args: argparse.Namespace) -> list[Any]:
         socket.if_nametoindex(os.environ["GLOO_SOCKET_IFNAME"])
     except (KeyError, OSError):
         raise Refused("RuntimeError: Gloo connectFullMesh failed: Unable to find address for the interface") from None
-    if bool(rank) != bool(args.headless):
+    if bool(rank and args.data_parallel_rank is None) != bool(args.headless):
         raise Refused("RuntimeError: Remote engine must use --headless unless in external or hybrid dp lb mode")
     shape = [args.tensor_parallel_size, args.pipeline_parallel_size, args.data_parallel_size, args.enforce_eager]
     return [_report(head, rank, shape)] if rank else _gather(head, count, shape)

@@ -14,6 +14,8 @@ import zlib
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
+from . import transfer
+
 Reply = tuple[int, Any]
 _KNOWLEDGE = {"capital of France": "The capital of France is Paris.", "1+1": "1+1 = 2"}
 
@@ -24,6 +26,7 @@ class Api(ThreadingHTTPServer):
     def __init__(self, args: argparse.Namespace, behaviour: str) -> None:
         super().__init__((args.host, args.port), Handler, bind_and_activate=False)
         self.args, self.behaviour, self.tokens = args, behaviour, 0
+        self.transferred = 0
         self.streams: list[Handler] = []
         self.names = args.served_model_name or [args.model]
         self.middleware = []
@@ -57,7 +60,8 @@ class Api(ThreadingHTTPServer):
             "prompt_tokens_total": self.tokens,
             "kv_cache_usage_perc": moving % 1000 / 1000 if self.behaviour == "prefill" else 0,
         }
-        return "".join(f'vllm:{name}{{engine="0",model_name="m"}} {float(each)}\n' for name, each in samples.items())
+        text = "".join(f'vllm:{name}{{engine="0",model_name="m"}} {float(each)}\n' for name, each in samples.items())
+        return text + f'vllm:prompt_tokens_by_source_total{{source="external_kv_transfer"}} {self.transferred}\n'
 
     def _say(self, prompt: str) -> str:
         if self.behaviour == "noise":
@@ -79,7 +83,10 @@ class Api(ThreadingHTTPServer):
             message = {"role": "assistant", "content": None, "tool_calls": [call]}
         choices = [{"index": 0, "message": message, "finish_reason": "stop"}]
         who = {"id": f"port-{self.args.port}", "system_fingerprint": socket.gethostname()}
-        return 200, {"choices": choices, "model": self.names[0], **who}
+        tokens, asked = len(body["messages"][-1]["content"].split()), body.get("kv_transfer_params") or {}
+        self.transferred += tokens if self.behaviour != "recompute" and transfer.pulls(self.args, asked) else 0
+        cache = {"usage": {"prompt_tokens": tokens}, "kv_transfer_params": transfer.offer(self.args, asked)}
+        return 200, {"choices": choices, "model": self.names[0], **who, **cache}
 
     def _vector(self, text: str) -> list[float]:
         buckets = [zlib.crc32(word.encode()) % 256 for word in re.findall(r"\w+", text.lower())]

@@ -1,11 +1,11 @@
 ---
-- name: Install | Install the distribution's nginx
+- name: Nginx | Install the distribution's nginx
   ansible.builtin.package:
     name: nginx
     update_cache: true
   become: true
 
-- name: Install | Turn off the welcome page that the package serves on port 80
+- name: Nginx | Turn off the welcome page that the package serves on port 80
   ansible.builtin.systemd_service:
     name: nginx
     state: stopped
