@@ -68,8 +68,8 @@ lab: $(READY) ## boot COUNT hosts of the form factor FORM, and write .lab/hosts
 lab-down: $(READY) ## remove the lab's hosts, and stop its Docker engine
 	@$(LAB) down
 
-bench: $(READY) ## the playbooks' speed, as ratios to one ping
-	@$(LAB) bench
+bench: $(READY) ## the speed of the playbooks and of the gateway; PART=playbooks or gateway measures one
+	@$(LAB) bench $(if $(PART),--part $(PART))
 
 docs: $(READY) ## derive the roles' specs and the variable reference
 	.venv/bin/python -m tools.derive_docs

@@ -102,6 +102,7 @@ def main() -> int:
     ):
         parsers[command.__name__] = commands.add_parser(command.__name__)
         parsers[command.__name__].set_defaults(command=command)
+    parsers["bench"].add_argument("--part", choices=bench.PARTS)
     parsers["up"].add_argument("--form", choices=BOARDS, default="a2")
     parsers["up"].add_argument("--count", type=int, choices=range(1, 33), metavar="1..32", default=1)
     parsers["prepare"].add_argument("names", nargs="+")

@@ -6,10 +6,11 @@ import argparse
 import statistics
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from . import bench_reading, hosts, machine
+from . import bench_gateway, bench_reading, hosts, machine, real_vllm
+from .load import KEY
 from .machine import STATE, LabError, step
 from .playbooks import Playbooks
 from .probing import Watched
@@ -17,7 +18,7 @@ from .probing import Watched
 ROUNDS = 5
 FLEET = 10
 _PING = STATE / "ping.yml"
-Row = tuple[str, float, str, float]  # what, its figure, the unit, and the limit
+Row = tuple[str, float, str, float | None]  # what, its figure, the unit, and the limit
 
 
 def medians(measures: dict[str, Callable[[], float]]) -> dict[str, float]:
@@ -74,6 +75,44 @@ def _one_host(one: Playbooks, other: Playbooks, host: Watched) -> tuple[float, l
     ]
 
 
+def _replicas(one: Playbooks, other: Playbooks) -> list[Row]:
+    one.ok("deploy")
+    other.ok("deploy", replicas=8)
+    seconds = medians({"one": lambda: _unchanged(one), "eight": lambda: _unchanged(other, replicas=8)})
+    other.ok("remove", replicas=8)
+    return [("no-change run, 8 replicas", seconds["eight"] / seconds["one"], "x one", 1.5)]
+
+
+def _gateway(host: Watched) -> list[Row]:
+    play = _playbooks(
+        "gateway", [host], f"vllm_listen=0.0.0.0\n[vllm_gateway]\n{host.name}\n[all:vars]\nvllm_gateway_api_key={KEY}\n"
+    )
+    play.ok("deploy", split="auto")  # for its vllm-router
+    play.ok("deploy")
+    first = medians(
+        {
+            "direct": lambda: bench_gateway.first_token(host, 8000),
+            "gateway": lambda: bench_gateway.first_token(host, bench_gateway.GATEWAY_PORT),
+        }
+    )
+    play.ok("deploy", **bench_gateway.real_replicas())
+    ours = bench_gateway.routing(host, bench_gateway.GATEWAY_PORT)
+    with bench_gateway.vllm_router(host) as port:
+        theirs = bench_gateway.routing(host, port)
+    lost, sent = bench_gateway.lost_in_updates(play, host)
+    return [
+        (f"first token, {bench_gateway.STREAMS} streams, direct", first["direct"], "ms", None),
+        ("  added by the gateway", first["gateway"] - first["direct"], "ms", None),
+        ("real vLLM: prefix cache misses", 100 - ours.hits, "%", 30),
+        ("  the busier replica's share", ours.largest_share, "%", 200 / 3),
+        ("  first token, later turns", ours.first_token, "s", None),
+        ("with vllm-router: misses", 100 - theirs.hits, "%", None),
+        ("  the busier replica's share", theirs.largest_share, "%", None),
+        ("  first token, later turns", theirs.first_token, "s", None),
+        (f"real vLLM's updates: of {sent}, lost", lost, "", 0),
+    ]
+
+
 def _fleet(everyone: Playbooks) -> list[Row]:
     everyone.ok("deploy")
     seconds = medians({"ping": lambda: everyone.ok(_PING).seconds, "unchanged": lambda: _unchanged(everyone)})
@@ -91,26 +130,40 @@ def _reading(ping: float) -> list[Row]:
     ]
 
 
-def _playbooks(name: str, members: list[hosts.Host]) -> Playbooks:
-    (STATE / f"bench-{name}").write_text(hosts.inventory(members, {"vllm_model": "Qwen3-8B"}))
+def _playbooks(name: str, members: Sequence[hosts.Host], more: str = "") -> Playbooks:
+    (STATE / f"bench-{name}").write_text(hosts.inventory(list(members), {"vllm_model": "Qwen3-8B"}) + more)
     play = Playbooks(STATE / f"bench-{name}")
     play.ok(_PING)
     return play
 
 
-def bench(_options: argparse.Namespace) -> None:
+def _speed_of_runs() -> list[Row]:
+    fleet = hosts.boot("bench", [hosts.Spec(f"atlas{number}") for number in range(FLEET)])
+    one, other = _playbooks("one", fleet[:1]), _playbooks("other", fleet[1:2])
+    with step(f"measuring the playbooks, {ROUNDS} rounds"):
+        ping, rows = _one_host(one, other, Watched(fleet[0].container))
+        rows += _replicas(one, other) + _reading(ping) + _fleet(_playbooks("all", fleet))
+    return [("one ping", ping, "s", None), *rows]
+
+
+def _speed_of_the_gateway() -> list[Row]:
+    (host,) = hosts.boot("bench", [hosts.Spec("atlas1", real_models=(real_vllm.CHAT_MODEL,))])
+    with step("measuring the gateway"):
+        return _gateway(Watched(host.container))
+
+
+PARTS = {"playbooks": _speed_of_runs, "gateway": _speed_of_the_gateway}
+
+
+def bench(options: argparse.Namespace) -> None:
     _PING.write_text("- {hosts: vllm, gather_facts: false, tasks: [{ansible.builtin.ping: }]}\n")
     try:
-        fleet = hosts.boot("bench", [hosts.Spec(f"atlas{number}") for number in range(FLEET)])
-        with step(f"measuring, {ROUNDS} rounds"):
-            ping, rows = _one_host(
-                _playbooks("one", fleet[:1]), _playbooks("other", fleet[1:2]), Watched(fleet[0].container)
-            )
-            rows += _reading(ping) + _fleet(_playbooks("all", fleet))
+        rows = [row for name, measure in PARTS.items() if options.part in (None, name) for row in measure()]
     finally:
         hosts.remove(machine.engine(), "bench")
-    print(f"\nMedians of {ROUNDS}, over SSH, with the stand-in engine. One ping takes {ping:.2f} s.")
+    print(f"\nTimes are medians of {ROUNDS}. The engine is the stand-in, unless a row says otherwise.")
     for name, figure, unit, limit in rows:
-        print(f"  {name:<32}{figure:7.2f} {unit:<8}at most {limit:g}: {'ok' if figure <= limit else 'TOO MUCH'}")
-    if any(figure > limit for _name, figure, _unit, limit in rows):
+        verdict = "" if limit is None else f"at most {limit:.3g}: {'ok' if figure <= limit else 'TOO MUCH'}"
+        print(f"  {name:<38}{figure:7.2f} {unit:<8}{verdict}")
+    if any(limit is not None and figure > limit for _name, figure, _unit, limit in rows):
         raise LabError("A figure is over its limit.")

@@ -16,7 +16,14 @@ MOE = {"model_type": "any", "num_experts": 64, "max_position_embeddings": 2**21}
 
 def records(model, nodes=2, form="a2", taken=(), of_node=None, **variables):
     looks = {
-        f"n{rank}": {"address": f"192.0.2.{10 + rank}", "interface": "eth0", "taken": list(taken), "kept": None}
+        f"n{rank}": {
+            "address": f"192.0.2.{10 + rank}",
+            "interface": "eth0",
+            "taken": list(taken),
+            "kept": None,
+            "split": {},
+            "router_port": None,
+        }
         for rank in range(nodes)
     }
     found = {}

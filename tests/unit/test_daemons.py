@@ -54,8 +54,8 @@ def test_prometheus_gets_a_job_and_a_private_key_file_for_each_service(controlle
 
 def test_the_exporter_labels_cards_with_their_service(served):
     text = server.render(served.store, served.hardware.npus()["devices"])
-    assert 'npu_healthy{card="0",chip="910B3",service="default"} 1' in text
-    assert 'npuops_service_phase{service="default",phase="serving"} 1' in text
+    assert 'npu_healthy{card="0",chip="910B3",service="default",instance_id="default"} 1' in text
+    assert 'npuops_service_phase{service="default",instance_id="default",phase="serving"} 1' in text
     assert "npu_smi_up 0" in server.render(served.store, None)
 
 

@@ -35,8 +35,7 @@ def test_a_misspelt_name_stops_nothing(controller, served, variables, said):
 
 def test_the_status_table_has_each_card_and_its_service(controller, served):
     served.hardware.occupy(3)
-    served.variables["__vllm_status"] = controller.run("status")
-    controller.run("status", {"show": True})
+    controller.status()
     rows = [line.split() for line in controller.output[-1].splitlines()]
     assert rows[1][6:10] == ["default", "healthy", "Qwen3-8B", "http://127.0.0.1:8000"]
     assert (rows[2][-1], rows[4][-3:]) == ("free", ["no", "process", "listed"])

@@ -109,7 +109,7 @@ PUT_BACK = {
     "a frozen engine is left alone": (
         Supervisor,
         "_watch",
-        lambda self, _engine: self._clock.sleep(10**6),
+        lambda self, *_watched: self._clock.sleep(10**6),
         Step(None, "frozen engine"),
     ),
     "any unit is ours": (Unit, "is_foreign", lambda _unit: False, Step(Operation("deploy", "foreign"))),

@@ -45,7 +45,7 @@ def test_a_service_without_any_record_can_be_deployed_or_removed(controller, ser
     damage(served, "junk")
     served.reboot()
     clock.sleep(10)
-    assert [row["state"] for row in controller.run("status")["status"]["instances"]] == ["damaged"]
+    assert [row["state"] for row in controller.run("status", {"step": "look"})["status"]["instances"]] == ["damaged"]
     result = controller.deploy() if way_out == "deploy" else controller.run("control", {"operation": "remove"})
     assert ("failed" in result, kept_files(served)) == (False, ["junk"])
     assert os.path.exists(served.instance.home) == bool(served.running) == (way_out == "deploy")
@@ -62,7 +62,7 @@ def test_a_damaged_key_file_opens_nothing_and_is_repaired_without_a_restart(cont
     controller.deploy(api_key=KEY)
     harm(Path(atlas.instance.path("secrets", "keys.json")))
     clock.sleep(1200)
-    assert "keys.json is damaged" in controller.run("status")["status"]["instances"][0]["note"]
+    assert "keys.json is damaged" in controller.run("status", {"step": "look"})["status"]["instances"][0]["note"]
     assert "has an API key" in controller.deploy()["msg"]
     assert "failed" not in controller.deploy(api_key=KEY)
     assert (atlas.instance.keys(), len(atlas.engines)) == ([KEY], 1)

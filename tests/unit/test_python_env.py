@@ -48,7 +48,6 @@ def test_a_build_from_source_gets_its_compiler_scripts_and_cards(tmp_path):
         ({"pip_packages": "numpy"}, {}, "is for a new environment"),
         ({"network": "bridge"}, {}, "no container for vllm_network"),
         ({"runtime": "container"}, {}, "need vllm_runtime=python"),
-        ({"home": "/x"}, {}, "Set vllm_supervisor too"),
     ],
 )
 def test_what_cannot_work_is_named(tmp_path, variables, changes, said):

@@ -181,7 +181,7 @@ def test_day_two_knows_all_instances(controller, atlas, way):
     deploy(controller, **way)
     deploy(controller, **way, context=8192)
     ids = [name for name, _context in serving(atlas)]
-    rows = controller.run("status")["status"]["instances"]
+    rows = controller.run("status", {"step": "look"})["status"]["instances"]
     assert [(each["id"], each["state"]) for each in rows] == [(name, "healthy") for name in ids]
     assert [each["id"] for each in controller.run("verify")["services"]["default"]["instances"]] == ids
     controller.run("logs")

@@ -89,6 +89,7 @@ def test_a_failure_is_named_and_all_hosts_go_back(controller, fault, said):
     results = controller.deploy_all(context=8192)
     assert said in results[0]["msg"]
     assert results[0]["msg"].endswith("are as they were before."), results[0]["msg"]
+    assert all(each["msg"].endswith("gone back too; see atlas1.") for each in results[1:]), results
     assert (running(controller), serves(controller)) == (before, True)
     assert not deploy(controller)
 

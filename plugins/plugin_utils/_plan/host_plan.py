@@ -105,9 +105,10 @@ def plan(settings: Settings, facts: Facts, user: str) -> Plan:
 def _splits(services: list[ServiceSettings], facts: Facts) -> dict[str, split.Split]:
     """Work out each split whose model is known."""
     empty = Cards({each["index"]: each for each in facts["npus"]["devices"]}, {}, [], [], [])
+    quiet: Facts = {**facts, "system": {**facts["system"], "listening": []}}  # only the size is being tried
 
     def is_shortened(side: InstanceSettings) -> bool:
-        return InstancePlanner(side, following_sibling(side, facts), empty, {}).plan().is_shortened
+        return InstancePlanner(side, following_sibling(side, quiet), empty, {}).plan().is_shortened
 
     splits, reserved = {}, {port for service in services for port in replicas.ports_of(service) if not facts["nodes"]}
     for service in (each for each in services if each.split and variants_of(each, facts)):

@@ -156,6 +156,12 @@ class Controller:
             )
         return list(play.results.values())
 
+    def status(self, **variables):
+        play = Play(self, variables)
+        play.step("status", "node", "__vllm_host")
+        play.step("status", "look", "__vllm_status")
+        return self.run("status", {"step": "report"}, **variables)
+
     def roll_all_back(self, **variables):
         play = Play(self, variables)
         play.on_all(

@@ -94,6 +94,8 @@ class Machine:
             return self.measure(
                 read_text(words[0]) or words[1], [each for each in self.running if each.record["cards"]][-1]
             )
+        if program == "cp":
+            shutil.copytree(*words[-2:], symlinks=True, dirs_exist_ok=True)
         if program.endswith("npu-smi"):
             return Finished(0, self.npu_smi_error or npu_smi.table(self.hardware.board))
         return self._docker(*words) if program == "docker" else Finished(0)

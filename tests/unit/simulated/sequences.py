@@ -233,7 +233,7 @@ class Sequence:
         assert not os.path.exists(store.instance("foreign").home)
 
     def check_status(self):
-        rows = self._controller.run("status")["status"]["instances"]
+        rows = self._controller.run("status", {"step": "look"})["status"]["instances"]
         healthy = {row["id"] for row in rows if row["state"] == "healthy"}
         assert healthy == set(filter(self._is_serving, self._names)), "status tells the truth"
 

@@ -55,6 +55,9 @@ def build(folder, monkeypatch, clock, count, variables):
             return 503, "{}"
         return up["decode"].request(path, body and {**body, "kv_transfer_params": {"from": machine.name}})
 
+    def listening():
+        return [port for engine in controller.current.running for port in engine.ports]
+
     def device_nodes(_folder):
         board = controller.current.hardware.board
         return [*board["nodes"], *(f"davinci{chip['node']}" for chip in board["chips"])]
@@ -70,6 +73,8 @@ def build(folder, monkeypatch, clock, count, variables):
         (smi, "find", lambda _path: "/usr/local/bin/npu-smi"),
         (inventory, "list_directory", device_nodes),
         (ports, "read_text", lambda _path: ""),
+        (host, "listening_ports", listening),
+        (node, "listening_ports", listening),
         (host, "is_usable", lambda path: path not in controller.current.missing),
         (host, "has_systemd", lambda: True),
         (host, "free_bytes", lambda _path: 2**40),

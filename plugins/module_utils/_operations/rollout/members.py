@@ -93,7 +93,7 @@ class Member:
         clock = self.instance.store.clock
         deadline = clock.now() + _SECONDS_TO_BEGIN
         while unit_of(self.instance).is_enabled() and (
-            self.phase == "starting" or (self.phase in ("stopped", "waiting") and clock.now() < deadline)
+            self.phase == "starting" or (self.phase in ("stopping", "stopped", "waiting") and clock.now() < deadline)
         ):
             self._tell(self.instance.status().get("detail") or "starting")
             self._pause()

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from ..._contract.rollouts import LastRollout, Rollout, RolloutSecrets
     from .peers import OpenHeartbeat
 
+AS_BEFORE = "are as they were before."
 _ATTEMPTS, _SECONDS_BETWEEN_ATTEMPTS = 3, 10
 
 
@@ -224,5 +225,5 @@ class Runner:
         if rollout["ends_last"]:
             return f"No client has reached the new release, and {listing(rollout['ends_last'])} was not touched."
         if any(each["proven"] for each in rollout["earlier"].values()):
-            return f"All instances of {rollout['service']} are as they were before."
+            return f"All instances of {rollout['service']} {AS_BEFORE}"
         return f"No instance of {rollout['service']} is left."

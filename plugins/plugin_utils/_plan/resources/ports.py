@@ -24,7 +24,8 @@ def api_port(settings: InstanceSettings, facts: Facts, taken: dict[int, str], no
     deployed = (each["proven"] for each in facts["instances"].values())
     own = [each for each in deployed if each and each["service"] == settings.name]
     kept = _kept(settings, own)
-    listening = set(facts["system"]["listening"]) - ({kept} if is_running(state["status"]) else set())
+    may_run = is_running(state["status"]) or (state["enabled"] and not state["status"])  # its report may be damaged
+    listening = set(facts["system"]["listening"]) - ({kept} if may_run else set())
     is_trusted = bool(settings.api_key or (state["damaged"] and not state["proven"]))
     holders = {
         **dict.fromkeys(listening, "another program (see `ss -ltnp`)"),

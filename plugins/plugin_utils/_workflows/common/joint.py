@@ -9,6 +9,7 @@ import uuid
 from typing import TYPE_CHECKING, Literal, cast
 
 from ....module_utils._contract.errors import AscendError
+from ....module_utils._operations.rollout.runner import AS_BEFORE
 from ....module_utils._store.records import is_side
 from ..._plan.notes import Notes
 from ..._plan.topology import agreement
@@ -31,8 +32,7 @@ class JointStep(Operator):
         if step == "close_ports":
             return self._close_ports()
         if step == "settle":
-            tickets = self.task.variable_of(self.host, "__vllm_sent")["tickets"]
-            return self.outcome(follow(self, tickets))
+            return self._settle()
         self._parts = self._find_parts()
         return {"inspect": self._inspect, "reach": self._reach, "send": self._send}[step]()
 
@@ -134,7 +134,17 @@ class JointStep(Operator):
         for order in (each for batch in rollout["batches"] for each in batch if each.get("why") and each.get("base")):
             self.say(f"{self.host}: {order['id']}: restarting, because {order['why']}")
         tickets = self.send([], None if is_rollback else self.settings, [rollout])
-        return {**self.outcome(tickets), "changed": False, "tickets": tickets}
+        return {**self.outcome(tickets), "changed": False, "tickets": tickets, "head": next(iter(self._parts))}
+
+    def _settle(self) -> Result:
+        sent = self.task.variable_of(self.host, "__vllm_sent")
+        tickets = follow(self, sent["tickets"])
+        for ticket in (each for each in tickets if each.get("failure", "").endswith(AS_BEFORE)):
+            if sent["head"] != self.host:  # the head tells the whole story
+                ticket["failure"] = (
+                    f"{ticket['failure'].splitlines()[0]} This host has gone back too; see {sent['head']}."
+                )
+        return self.outcome(tickets)
 
     def _rollout(self, trial: str) -> RolloutOrder:
         parts, head = self._parts, next(iter(self._parts))

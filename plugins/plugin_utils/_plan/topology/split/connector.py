@@ -106,6 +106,9 @@ def review(name: str, model: Model, facts: Facts, notes: Notes) -> None:
                 )
         if model.files["quantization_details"]["quantizes_cache"] and not model.geometry.is_mla:
             notes.refuse_unless_forced(f"{name} cannot move the C8 cache of this model. Use weights without C8.")
+
+
+def review_gain(model: Model, notes: Notes) -> None:
     gib = model.weights()[0] / GIB
     if gib < table("split")["pays_from_gib"]:
         notes.warnings.append(

@@ -97,6 +97,8 @@ class Split:
         self.model = self._choosers["prefill"].model
         self._connector = connector.name_for([each.settings for each in self._choosers.values()], self.model)
         connector.review(self._connector, self.model, facts, self.notes)
+        if facts["host"] == self.head:
+            connector.review_gain(self.model, self.notes)
         self._layouts: dict[str, SideLayout] = {}
         for side in SIDES:
             self._layouts[side] = self._layout(side, is_shortened)
