@@ -1,5 +1,5 @@
 ---
-# Qwen3 in W8A8SC on the 310P. The model is the whole repository; the plan picks its TP folder.
+# Qwen3 in W8A8SC on the 310P. Name the whole repository as the model, and the plan picks the right TP folder in it.
 vllm:
   hosts:
     duo-8b:

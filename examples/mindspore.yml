@@ -1,5 +1,5 @@
 ---
-# Qwen2.5-7B-Instruct on vllm-mindspore: as in the r0.3.0 tutorial, and on a current release.
+# Qwen2.5-7B-Instruct on vllm-mindspore. One host follows the r0.3.0 tutorial, and the other builds a current release.
 vllm:
   hosts:
     tutorial:

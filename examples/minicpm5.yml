@@ -1,5 +1,5 @@
 ---
-# MiniCPM5-2B, which only answers in thinking mode. Its tool parser needs 0.23.0.
+# MiniCPM5-2B, which answers only in thinking mode. Tool calls need vllm-ascend 0.23.0, which has its parser.
 vllm:
   hosts:
     plain:

@@ -13,7 +13,7 @@ vllm:
     vllm_home: /home/ma-user/work/vllm
     vllm_install: source
     vllm_version: 0.19.1rc1
-    # Wheels that no index has, such as these two, go into the folder.
+    # No package index has the two wheels in vllm_pip_packages, so put them into this folder.
     vllm_pip_wheels: /home/ma-user/work/wheels
     vllm_pip_packages: [torch-npu==2.9.0.post1, triton-ascend==3.2.0.dev20260322]
     vllm_port: 8010

@@ -1,5 +1,6 @@
 ---
-# Shared A2 servers: find the model by name, show the plan and ask, and take other cards if the named ones are busy.
+# Shared A2 servers. The deploy finds each model by its name, shows the plan, and asks before it changes anything.
+# If the named cards are busy, it takes other ones.
 vllm:
   hosts:
     atlas1:
