@@ -3,7 +3,7 @@
     python -m tools.compare_release 0.35.0rc1 [--vllm 0.35.0] [--write]
 
 It prints each difference, and exits with 1 if there is any. With --write, it enters the names that the wheels know in
-vllm_names.yml and vllm_ascend_names.yml. docs/architecture.md lists the other steps for a new release.
+vllm_names.yml and vllm_ascend_names.yml. docs/extending.md lists the other steps for a new release.
 """
 
 from __future__ import annotations

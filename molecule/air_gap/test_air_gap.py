@@ -91,4 +91,11 @@ def test_a_host_with_no_route_out_serves_from_the_bundle(connected, fleet, play)
     assert host.succeeds(f"docker exec vllm-default test -f {draft}/config.json")
     again = play.ok("deploy", **offline)
     assert (again.changed, "sending" in again.text) == (0, False)
-    assert host.run("ls /var/lib/npuops").split() == ["envs", "services"]
+    assert host.run("ls /var/lib/npuops").split() == ["envs", "history", "services"]
+
+
+def test_a_split_takes_its_router_from_the_bundle(connected, fleet, play, monkeypatch):
+    split = {**connected, "services": [{"name": "default", "split": "auto"}]}
+    play.ok("bundle", **split, bundle_cpu="x86_64")
+    monkeypatch.setenv("PIP_NO_INDEX", "1")
+    assert "prompt tokens came from the prefiller" in play.ok("deploy", **split).text

@@ -15,7 +15,7 @@ def units(tmp_path, monkeypatch):
     folder = tmp_path / "units"
     folder.mkdir()
     monkeypatch.setattr(daemon, "SYSTEM_UNITS", str(folder))
-    monkeypatch.setattr(daemon, "listening_ports", lambda: [8080, 9840] if list(folder.iterdir()) else [])
+    monkeypatch.setattr(daemon, "listening_ports", lambda: [8080, 8443, 9840] if list(folder.iterdir()) else [])
     monkeypatch.setattr(daemon, "faults_of", lambda _url, _probes: [])
     return folder
 
@@ -34,6 +34,32 @@ def test_the_gateway_leads_to_the_replicas_with_their_key(controller, atlas, uni
     assert "has not reached atlas1" in controller.text
     assert controller.run("gateway", gateway_state="absent")["changed"]
     assert list(units.iterdir()) == []
+
+
+@pytest.mark.parametrize("name", ["certificate", "port", "listen", "api_key"])
+def test_a_deploy_leaves_a_gateway_alone_whose_settings_it_lacks(controller, atlas, tmp_path, name):
+    (pem := tmp_path / "gateway.pem").write_text("")
+    given = {"certificate": str(pem), "port": 9840, "listen": "127.0.0.1", "api_key": "client-key"}[name]
+    controller.deploy(**OPEN)
+    atlas.variables["__vllm_replicas"] = controller.run("replicas")
+    assert controller.run("gateway", **OPEN, **{f"gateway_{name}": given})["changed"]
+    before = (tmp_path / "root/gateway/nginx.conf").read_text()
+    assert "failed" not in controller.run("gateway", {"follows": "deploy"}, **OPEN)
+    assert f"set up with vllm_gateway_{name}, which" in controller.output[-1]
+    assert controller.run("gateway", {"prepare": "atlas1"}, **OPEN)["cause"] == "bad_input"
+    assert (tmp_path / "root/gateway/nginx.conf").read_text() == before
+    assert "url" in controller.run("gateway", {"follows": "deploy"}, **OPEN, **{f"gateway_{name}": given})
+
+
+def test_an_update_side_by_side_changes_nothing_for_prometheus(controller, atlas):
+    controller.groups["vllm_gateway"] = ["atlas1"]
+    changed = []
+    for context in (4096, 8192):
+        controller.deploy(**OPEN, update="side_by_side", context=context)
+        changed.append(controller.run("monitor", **OPEN, update="side_by_side")["changed"])
+    assert changed == [True, False]
+    assert server.engine_urls(atlas.store)["default"] == "http://127.0.0.1:8001"
+    assert "default.b" not in server.render(atlas.store, atlas.hardware.npus()["devices"])
 
 
 def test_somebody_elses_unit_is_left_alone(controller, units):

@@ -37,6 +37,13 @@ SETTINGS = {
     "data parallelism": ("experts", {"args": "-dp 2 -tp 2"}),
     "the profiler": ("dense", {"profile": True}),
 }
+# A model and its vllm_split. Both sides of each are judged, on the A3.
+SPLITS = {
+    "dense": {"prefill": {"args": "-tp 2"}, "decode": {"args": "-tp 1"}},
+    "experts": {"prefill": {"args": "-dp 2 -tp 2"}, "decode": {"args": "-dp 4 -tp 1"}},
+    "latent": "auto",
+    "hybrid": "auto",
+}
 # Words and variables that spoil the dense model's command, and what the default release then says.
 SPOILT = {
     "an unknown flag": ("--no-such-flag", {}, "unrecognized arguments"),
@@ -68,10 +75,11 @@ class Docket:
     plans: dict = field(default_factory=dict)
     refused: dict = field(default_factory=dict)  # the plans that vllm_force gives instead
     spoilt: dict = field(default_factory=dict)
+    sides: dict = field(default_factory=dict)  # of splits
     report: object = None
 
     def cases(self):
-        services = {**self.plans, **self.refused, **self.spoilt}
+        services = {**self.plans, **self.refused, **self.spoilt, **self.sides}
         return {name: Case(s["argv"], s["env"], s["memory"]["kv_cache_gib"] or 8) for name, s in services.items()}
 
 
@@ -124,6 +132,10 @@ def docket_for(release, family, folders):
         if family == "a2" and model in folders:
             docket.plans[name] = plan(family, folders[model], version=release, **variables)
     docket.plans.update(goal_plans(docket, folders, configs))
+    for model, split in SPLITS.items() if family == "a3" else []:
+        service = plan(family, folders[model], version=release, split=split)
+        sides = {each["role"]: {**service, **each} for each in service["instances"] if each["role"] != "router"}
+        docket.sides.update({f"{role} side of {model}": each for role, each in sides.items()})
     dense = docket.plans["dense"]
     for name, (words, env, _said) in SPOILT.items():
         docket.spoilt[name] = {**dense, "argv": dense["argv"] + words.split(), "env": {**dense["env"], **env}}
@@ -163,6 +175,13 @@ def test_every_plan_is_accepted(docket):
     assert set(models.OWN) - set(verdicts) <= {"latent"}
     rejected = {name: verdict for name, verdict in verdicts.items() if verdict.error}
     assert {name: verdict.error for name, verdict in rejected.items()} == {}, next(iter(rejected.values())).log
+
+
+def test_both_sides_of_each_split_are_accepted_and_their_connector_is_found(dockets):
+    verdicts = {name: dockets["a3"].report.verdicts[name] for name in dockets["a3"].sides}
+    assert len(verdicts) == 2 * len(SPLITS)
+    assert {name: each.log[-1500:] for name, each in verdicts.items() if each.error} == {}
+    assert all("connector: vllm_ascend." in each.log for each in verdicts.values())
 
 
 def test_the_caches_tokens_are_predicted_within_2_percent(docket):

@@ -3,6 +3,8 @@
 import jinja2.sandbox
 import pytest
 from ansible_collections.npuops.ascend.plugins.plugin_utils._catalog import versions
+from ansible_collections.npuops.ascend.plugins.plugin_utils._settings.settings import read_settings
+from ansible_collections.npuops.ascend.plugins.plugin_utils._workflows.common import router_wheel
 
 from tests.lab import judging
 from tests.lab.host.make_model import make_model
@@ -17,6 +19,11 @@ def test_the_default_and_the_newest_release_are_judged():
 @pytest.mark.parametrize(("release", "vllm"), judging.RELEASES.items())
 def test_the_tables_agree_with_the_wheels(release, vllm):
     assert compare_release.differences(release, vllm) == []
+
+
+@pytest.mark.parametrize("cpu", ["aarch64", "x86_64"])
+def test_the_routers_wheel_for_each_cpu_has_its_pinned_checksum(tmp_path, cpu):
+    assert router_wheel.download(read_settings({}).services[0], cpu, str(tmp_path)).endswith(f"{cpu}.whl")
 
 
 def test_a_difference_is_found():

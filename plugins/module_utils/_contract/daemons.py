@@ -36,6 +36,7 @@ if TYPE_CHECKING:
         python: str
         nginx: str | None
         has_client_keys: bool  # whether the gateway in use has keys of its own
+        listens: str  # its address and port as nginx has them, and `ssl` with TLS; empty without a gateway
         nobody: str  # the group of that user
         files: dict[str, UserFile]
 

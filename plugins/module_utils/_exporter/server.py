@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING, Callable
 
 from .._contract.errors import AscendError
 from .._npu import inventory
+from .._store.names import replica_of
 from .._store.records import apis_of
-from .._store.store import Instance, Store
+from .._store.store import DRAINING, Instance, Store
 from .._store.units import unit_of
 from .._system.http import Client
 from .exposition import metric
@@ -21,6 +22,7 @@ from .gateway import GatewayCounts
 
 if TYPE_CHECKING:
     from .._contract.npus import Device
+    from .._contract.records import Record
 
 _FRESH_SECONDS = 2  # however many ask, npu-smi runs no more often
 _CARD_METRICS: dict[str, tuple[str, Callable[[Device], float | None]]] = {
@@ -46,6 +48,17 @@ def _phase(instance: Instance) -> str:
     return "restarting" if status["phase"] == "starting" and status.get("has_crashed") else status["phase"]
 
 
+def _in_use(store: Store) -> list[Record]:
+    """Return a record for each replica. During an update side by side, it is the one that clients reach."""
+    instances = sorted(store.instances(), key=lambda each: not os.path.exists(each.path(DRAINING)))
+    records = filter(None, (each.proven() for each in instances))
+    return list({replica_of(each["name"]): each for each in records}.values())
+
+
+def engine_urls(store: Store) -> dict[str, str]:
+    return {replica_of(name): url for record in _in_use(store) for name, url in apis_of(record).items()}
+
+
 def render(store: Store, chips: list[Device] | None) -> str:
     """Return the metrics as text. `chips` is None if npu-smi has failed."""
     owners = {card: name for name, claim in store.claims().items() for card in claim["cards"]}
@@ -53,7 +66,7 @@ def render(store: Store, chips: list[Device] | None) -> str:
     services = {record["name"]: record["service"] for record in records}
 
     def owner(instance_id: str) -> dict[str, str]:
-        return {"service": services.get(instance_id, instance_id), "instance_id": instance_id}
+        return {"service": services.get(instance_id, instance_id), "instance_id": replica_of(instance_id)}
 
     labelled = [
         ({"card": chip["index"], "chip": chip["name"], **owner(owners.get(inventory.identity(chip), ""))}, chip)
@@ -63,7 +76,7 @@ def render(store: Store, chips: list[Device] | None) -> str:
     text = metric("npu_smi_up", "1 if npu-smi gave a table.", [] if is_only_gateway else [({}, int(chips is not None))])
     for name, (meaning, read) in _CARD_METRICS.items():
         text += metric(name, meaning, [(labels, read(chip)) for labels, chip in labelled])
-    phases = [({**owner(each), "phase": _phase(store.instance(each))}, 1) for each in services]
+    phases = [({**owner(each["name"]), "phase": _phase(store.instance(each["name"]))}, 1) for each in _in_use(store)]
     return text + metric("npuops_service_phase", "1 for the phase that the service is in.", phases)
 
 
@@ -103,8 +116,7 @@ class _Handler(http.server.BaseHTTPRequestHandler):
 
         The asker's own key is passed on, so this opens nothing that a key guards.
         """
-        records = filter(None, (each.proven() for each in self.server.store.instances()))
-        urls = {f"/services/{name}/metrics": url for record in records for name, url in apis_of(record).items()}
+        urls = {f"/services/{name}/metrics": url for name, url in engine_urls(self.server.store).items()}
         if self.path not in urls:
             return 404, "There are /metrics and /services/<name>/metrics.\n"
         key = self.headers.get("Authorization", "").partition(" ")[2]

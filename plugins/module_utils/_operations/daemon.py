@@ -47,12 +47,15 @@ class Daemon:
     def read(self, files: list[str]) -> DaemonFacts:
         """Read the daemon's state. `files` are the user's, whose change has to be noticed."""
         paths = {name: os.path.abspath(expand_home(name)) for name in files}
+        configuration = read_text(self._path("nginx.conf"))
+        listens = re.search(r"^ *listen (?!unix:)([^;]+);", configuration, re.MULTILINE)
         return {
             "folder": self._folder,
             "state": self._state(),
             "unit": read_text(self._unit_path),
             "python": python.lasting_path(),
-            "has_client_keys": _PASSES_KEYS_ON not in (read_text(self._path("nginx.conf")) or _PASSES_KEYS_ON),
+            "has_client_keys": _PASSES_KEYS_ON not in (configuration or _PASSES_KEYS_ON),
+            "listens": listens.group(1) if listens else "",
             "nginx": command.which("nginx"),
             "nobody": grp.getgrgid(pwd.getpwnam("nobody").pw_gid).gr_name,
             "files": {

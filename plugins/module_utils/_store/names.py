@@ -18,6 +18,11 @@ def id_beside(replica: str) -> str:
     return replica + _BESIDE
 
 
+def replica_of(instance_id: str) -> str:
+    """Return the id that stays the same over updates side by side."""
+    return instance_id[: -len(_BESIDE)] if instance_id.endswith(_BESIDE) else instance_id
+
+
 def rollout_id(service: str) -> str:
     """Return the id of the unit that changes several instances of the service as one."""
     return f"{service}.update"

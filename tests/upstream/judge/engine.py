@@ -9,6 +9,7 @@ import time
 
 from tokenizers import Tokenizer, models, pre_tokenizers
 from transformers import PreTrainedTokenizerFast
+from vllm.distributed.kv_transfer.kv_connector.factory import KVConnectorFactory
 from vllm.engine.arg_utils import AsyncEngineArgs
 from vllm.entrypoints.cli import serve
 from vllm.model_executor.models import registry
@@ -66,4 +67,6 @@ class Engine:
         serve.validate_parsed_serve_args(args)
         inspect.getmodule(serve.setup_server).validate_api_server_args(args)  # it moves between releases
         config = AsyncEngineArgs.from_cli_args(args).create_engine_config(UsageContext.OPENAI_API_SERVER)
+        if config.kv_transfer_config:
+            print(f"connector: {KVConnectorFactory.get_connector_class(config.kv_transfer_config).__module__}")
         return worker.build(config, int(case.cache_gib * 2**30))

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from ....module_utils._contract.errors import AscendError
 from ....module_utils._store.routes import PLANNED
-from ....module_utils._system.text import counted
+from ....module_utils._system.text import counted, listing
 from ..._catalog import catalog
 from ..._output import views
 from ..._settings.settings import read_settings
@@ -52,6 +52,8 @@ class Gateway(Workflow):
         found: DaemonFacts = self.call("_daemon", name="gateway", files=files)["found"]
         if not found["unit"] and (prepare or follows not in (None, "deploy")):
             return {**nothing_to_do}
+        if (follows or prepare) and self._leaves_alone(found, bool(follows) and not only_check):
+            return {**nothing_to_do}
         self._require_settings_known(found)
         remembered = found["state"].get("replicas", {})
         known = (
@@ -93,6 +95,33 @@ class Gateway(Workflow):
             if own is not None or self.task.variable_of(self.host, name) is not None:
                 given[name] = own
         return given
+
+    def _leaves_alone(self, found: DaemonFacts, warns: bool) -> bool:
+        """Return whether the gateway has settings that this run lacks, as when they were given with -e.
+
+        A run that is about the services must not open the gateway, or move it.
+        """
+        settings, (place, _space, tls) = self.settings, found["listens"].partition(" ")
+        address, _colon, port = place.rpartition(":")
+        has = {
+            "vllm_gateway_certificate": tls and not settings.gateway_certificate,
+            "vllm_gateway_port": port not in ("", "8443" if tls else "8080") and not settings.gateway_port,
+            "vllm_gateway_listen": address not in ("", "0.0.0.0") and not self.variables.get("vllm_gateway_listen"),
+            "vllm_gateway_api_key": found["has_client_keys"]
+            and not (settings.gateway_api_key or settings.removes_gateway_key),
+        }
+        lacking = [name for name, is_lacking in has.items() if is_lacking]
+        message = (
+            f"The gateway was set up with {listing(lacking)}, which this run does not have, so it is left as it is. "
+            "Keep the gateway's variables in the inventory, and run playbooks/gateway.yml."
+            if lacking
+            else ""
+        )
+        if lacking and self._delegate:
+            raise AscendError(message, "bad_input")  # the task ignores it, unless the update needs the gateway
+        if lacking and warns:
+            self.warn(message)
+        return bool(lacking)
 
     def _require_settings_known(self, found: DaemonFacts) -> None:
         settings = self.settings

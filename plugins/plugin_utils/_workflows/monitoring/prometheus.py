@@ -6,6 +6,7 @@ import ipaddress
 from typing import TYPE_CHECKING
 
 from ....module_utils._contract.errors import AscendError
+from ....module_utils._store.names import replica_of
 from ....module_utils._store.records import apis_of
 from ....module_utils._store.units import OWNERSHIP_MARK
 from ....module_utils._system.http import url_for
@@ -53,9 +54,10 @@ def jobs(settings: Settings, host: str, address: str, records: dict[str, Record]
 
     exporter = (settings.monitoring_listen, settings.monitoring_port)
     found = [job("npu", *exporter, "/metrics", job="npu")]
-    servers = [(name, url, record) for record in records.values() for name, url in apis_of(record).items()]
-    for name, url, record in servers:
-        is_hidden, port = ipaddress.ip_address(record["listen"]).is_loopback, int(url.rpartition(":")[2])
+    servers = {replica_of(name): (url, record) for record in records.values() for name, url in apis_of(record).items()}
+    for name, (url, record) in servers.items():
+        moves = settings.service(record["service"]).is_side_by_side  # the exporter knows its port of the day
+        is_hidden, port = moves or ipaddress.ip_address(record["listen"]).is_loopback, int(url.rpartition(":")[2])
         place = (*exporter, f"/services/{name}/metrics") if is_hidden else (record["listen"], port, "/metrics")
         found.append(job(f"vllm-{name}", *place, job="vllm", service=record["service"], instance_id=name))
         if settings.service(record["service"]).api_key:
