@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import pytest
@@ -19,6 +20,27 @@ def watched(fleet, play, tmp_path_factory):
 def test_promtool_accepts_the_configuration_the_metrics_and_the_alerts(watched):
     watched.run("cd /srv/prometheus; promtool check config prometheus.yml; promtool test rules cases.yml")
     watched.run("curl -sf localhost:9840/metrics | promtool check metrics")
+
+
+def test_the_dashboard_shows_the_cards_of_huaweis_exporter_too(watched):
+    board = json.loads(watched.run("cat $(find /srv -name dashboard.json)"))
+    queries = {each["title"]: each["targets"][0]["expr"] for each in board["panels"] if each.get("targets")}
+    theirs = {
+        "Utilization": ("utilization", 50, 0.5),
+        "Memory in use": ("hbm_used_memory", 2, 2 * 2**20),
+        "Temperature": ("temperature", 41, 41),
+    }
+    series = [{"series": f'npu_chip_info_{name}{{id="3"}}', "values": str(given)} for name, given, _ in theirs.values()]
+    cases = [
+        {
+            "expr": f"sum by (card) ({queries[title].replace('$host', '.*')})",
+            "exp_samples": [{"labels": '{card="3"}', "value": shown}],
+        }
+        for title, (_, _, shown) in theirs.items()
+    ]
+    test = {"interval": "1m", "input_series": series, "promql_expr_test": cases}
+    watched.write({"/tmp/cards.json": json.dumps({"tests": [test]})})
+    watched.run("promtool test rules /tmp/cards.json")
 
 
 def test_prometheus_scrapes_every_service_and_card(watched):
