@@ -81,4 +81,4 @@ lock: ## pin requirements-dev.in anew
 
 clean: lab-down ## also delete the lab's images, downloads and tools
 	@$(LAB) purge
-	rm -rf .lab .venv "$${XDG_CACHE_HOME:-$$HOME/.cache}/npuops-lab"
+	rm -rf .lab .venv "$${XDG_CACHE_HOME:-$$HOME/.cache}/npuops-lab/upstream"

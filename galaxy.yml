@@ -24,7 +24,18 @@ build_ignore:
   - pyproject.toml
   - reports
   - requirements-dev.*
-  - tests/lab
+  # The rest of tests/lab is what the playbooks molecule_create and molecule_destroy run.
+  - tests/lab/__main__.py
+  - tests/lab/bench*.py
+  - tests/lab/judging.py
+  - tests/lab/load.py
+  - tests/lab/packaging.py
+  - tests/lab/playbooks.py
+  - tests/lab/probing.py
+  - tests/lab/releases.py
+  - tests/lab/requirements
+  - tests/lab/scenarios.py
+  - tests/lab/warm_ansible.py
   - tests/unit
   - tests/upstream
   - tools

@@ -20,9 +20,9 @@ ansible:
         - --inventory=${MOLECULE_SCENARIO_DIRECTORY}/inventory.yml
         - --diff
   playbooks:
-    create: ../shared/create.yml
+    create: ../../playbooks/molecule_create.yml
     converge: ../../deploy.yml
-    destroy: ../shared/destroy.yml
+    destroy: ../../playbooks/molecule_destroy.yml
 verifier:
   name: testinfra
   directory: .

@@ -7,11 +7,6 @@ import pytest
 from tests.lab import machine, packaging
 
 
-@pytest.fixture(scope="module")
-def from_tarball(tmp_path_factory):
-    return packaging.install_from_tarball(tmp_path_factory.mktemp("tarball"))
-
-
 @pytest.fixture
 def outside(play, tmp_path):
     """Runs a playbook in a folder that has nothing of the checkout, and no ansible.cfg."""

@@ -1,14 +1,12 @@
-"""The lab's command line, which the Makefile and molecule call."""
+"""The lab's command line, which the Makefile calls."""
 
 from __future__ import annotations
 
 import argparse
 import contextlib
-import json
 import shlex
 import subprocess
 import sys
-from pathlib import Path
 
 import docker
 
@@ -56,24 +54,6 @@ def demo(_options: argparse.Namespace) -> None:
     print("`make lab-down` removes the host.")
 
 
-def create(options: argparse.Namespace) -> None:
-    """For molecule: boot the hosts of a scenario, and write how to reach them."""
-    described = json.loads(options.hosts).items()
-    specs = [
-        hosts.Spec(name, **{"code_cache": True, **lab, "real_models": tuple(lab.get("real_models", ()))})
-        for name, lab in described
-    ]
-    reachable = {host.name: host.connection() for host in hosts.boot(options.group, specs)}
-    options.inventory.parent.mkdir(parents=True, exist_ok=True)
-    options.inventory.write_text(json.dumps({"all": {"hosts": reachable}}))
-
-
-def destroy(options: argparse.Namespace) -> None:
-    client = machine.running_engine()
-    if client:
-        hosts.remove(client, options.group)
-
-
 def purge(_options: argparse.Namespace) -> None:
     """The lab's images, where they are in the machine's own engine."""
     client = machine.running_engine()
@@ -92,8 +72,6 @@ def main() -> int:
         up,
         down,
         demo,
-        create,
-        destroy,
         purge,
         bench.bench,
         scenarios.prepare,
@@ -106,10 +84,6 @@ def main() -> int:
     parsers["up"].add_argument("--count", type=int, choices=range(1, 33), metavar="1..32", default=1)
     parsers["prepare"].add_argument("names", nargs="+")
     parsers["scenarios"].add_argument("names", nargs="+")
-    parsers["destroy"].add_argument("group")
-    parsers["create"].add_argument("group")
-    parsers["create"].add_argument("hosts")
-    parsers["create"].add_argument("inventory", type=Path)
     options = parser.parse_args()
     STATE.mkdir(exist_ok=True)
     try:

@@ -11,7 +11,6 @@ import random
 import shlex
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -21,27 +20,11 @@ from docker.models.containers import Container
 from . import images, machine, real_vllm
 from .boards import BOARDS, DRIVER
 from .machine import ID, STATE, LabError, step
+from .spec import OFFICIAL as OFFICIAL
+from .spec import Spec as Spec
 
 KEY = STATE / "ssh_key"
-OFFICIAL = "quay.io/ascend/vllm-ascend"
 _Result = TypeVar("_Result")
-
-
-@dataclass(frozen=True)
-class Spec:
-    name: str
-    form: str = "a2"
-    system: str = "ubuntu"
-    suite: str = "trixie"  # of Debian; bullseye has Docker 20.10.5, systemd 247, nginx 1.18 and Python 3.9
-    real_models: tuple[str, ...] = ()  # with any, the host gets real vLLM too
-    hub_clients: bool = False
-    code_cache: bool = False  # see host/code_cache.py
-    old_python: bool = False  # the machine's Python 3.7, if it has one, at /opt/python3.7
-
-    @property
-    def image(self) -> str:
-        suffix = BOARDS[self.form].tag_suffix + ("-openeuler" if self.system == "openeuler" else "")
-        return f"{OFFICIAL}:v{images.RELEASE}{suffix}"
 
 
 def eventually(check: Callable[[], _Result], seconds: float = 30, what: str = "") -> _Result:
@@ -145,16 +128,15 @@ def prepare_access(client: docker.DockerClient) -> None:
 
 def boot(group: str, specs: list[Spec]) -> list[Host]:
     """Replaces the group's hosts."""
-    client = machine.engine()
-    prepare_access(client)
-    remove(client, group)
-    addresses = dict(zip(specs, _free_addresses(client, len(specs)), strict=True))
-    systems = {spec: images.host(client, spec.suite) for spec in specs}
-    loads = {spec: _engines(client, spec) for spec in specs}
+    with machine.lock():
+        client = machine.engine()
+        prepare_access(client)
+        remove(client, group)
+        loads = [_engines(client, spec) for spec in specs]
+        addresses = _free_addresses(client, len(specs))
+        created = [_create(client, group, spec, address) for spec, address in zip(specs, addresses, strict=True)]
     with step(f"booting {', '.join(spec.name for spec in specs)}"), concurrent.futures.ThreadPoolExecutor(4) as pool:
-        return list(
-            pool.map(lambda spec: _boot_one(client, group, spec, systems[spec], loads[spec], addresses[spec]), specs)
-        )
+        return list(pool.map(_start, created, specs, loads))
 
 
 def _free_addresses(client: docker.DockerClient, count: int) -> list[str]:
@@ -184,9 +166,7 @@ def _engines(client: docker.DockerClient, spec: Spec) -> list[tuple[str, str, st
     return [(images.saved(client, tag).name, tag, name) for tag, name in names.items()]
 
 
-def _boot_one(
-    client: docker.DockerClient, group: str, spec: Spec, image: str, loads: list[tuple[str, str, str]], address: str
-) -> Host:
+def _create(client: docker.DockerClient, group: str, spec: Spec, address: str) -> Host:
     binds = {STATE / "images": "/opt/lab/images"}
     if spec.real_models:
         binds |= {real_vllm.PACKAGES: images.REAL_PACKAGES, real_vllm.HUB_CACHE: "/home/ops/.cache/huggingface/hub"}
@@ -205,7 +185,7 @@ def _boot_one(
     )
     host_config.update(MaskedPaths=[], ReadonlyPaths=[])
     created = client.api.create_container(
-        image,
+        images.host(client, spec.suite),
         name=f"{ID}-{group}-{spec.name}",
         hostname=spec.name,
         labels={
@@ -220,10 +200,13 @@ def _boot_one(
             {ID: client.api.create_endpoint_config(ipv4_address=address)}  # type: ignore[arg-type]
         ),
     )
-    host = Host(client.containers.get(created["Id"]))
+    return Host(client.containers.get(created["Id"]))
+
+
+def _start(host: Host, spec: Spec, loads: list[tuple[str, str, str]]) -> Host:
     board = BOARDS[spec.form]
-    npu_smi = (images.HERE / "host/npu_smi.py").read_text()
-    hccn_tool = (images.HERE / "host/hccn_tool.py").read_text()
+    npu_smi = images.python_script("host/npu_smi.py", "/usr/bin/python3 -SI")
+    hccn_tool = images.python_script("host/hccn_tool.py", "/usr/bin/python3 -SI")
     key = KEY.with_suffix(".pub").read_text()
     keys = {f"{home}/.ssh/authorized_keys": key for home in ("/root", "/home/ops", "/home/mlops")}
     host.write(
@@ -236,9 +219,28 @@ def _boot_one(
     host.wait_for_boot()
     host.run("systemctl enable --now ascend-driver; chown ops /home/ops/.cache 2>/dev/null || true")
     for file, tag, name in loads:
-        host.run(f"docker load -i /opt/lab/images/{file} && docker tag {tag} {name} && docker rmi {tag}")
-    host.make_model("/home/weights/Qwen3-8B")
+        host.run(f"docker load -i /opt/lab/images/{file} && docker tag {tag} {shlex.quote(name)} && docker rmi {tag}")
+    for model in spec.models:
+        host.make_model(model.folder, model.size, scheme=model.quantization, config=model.config)
+    _inject_faults(host, spec)
     return host
+
+
+def _inject_faults(host: Host, spec: Spec) -> None:
+    if spec.unhealthy_cards:
+        with host.editing_board() as board:
+            for card in spec.unhealthy_cards:
+                board["chips"][card]["health"] = "Critical"
+    for card in spec.busy_cards:
+        megabytes = BOARDS[spec.form].total_mb * 3 // 4
+        host.run(f"systemd-run --unit=job-card{card} --uid=mlops hold-card {card} {megabytes}")
+    if spec.busy_cards:
+        count = f"LD_LIBRARY_PATH={DRIVER}/lib64/common:{DRIVER}/lib64/driver npu-smi info | grep -c '| python'"
+        eventually(lambda: host.attempt(count)[1] == str(len(spec.busy_cards)), what="jobs on the busy cards")
+    if spec.engine_fault:
+        image = shlex.quote(spec.image)
+        host.run(f"docker create --name sound {image}")
+        host.run(f"docker commit -c 'ENV LAB_FAULT={spec.engine_fault}' sound {image}; docker rm sound")
 
 
 def inventory(hosts: list[Host], variables: dict[str, str]) -> str:

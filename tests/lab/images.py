@@ -15,9 +15,9 @@ import docker
 from . import hub_clients
 from .boards import Board
 from .machine import STATE, pip_install, require, run, step
+from .spec import RELEASE
 
 HERE = Path(__file__).parent
-RELEASE = "0.23.0"
 REAL_IMAGE = "npuops-lab/vllm-cpu:latest"
 REAL_PACKAGES = "/opt/real-vllm"
 _HOST_PACKAGES = """systemd systemd-sysv dbus libpam-systemd dbus-user-session openssh-server python3 docker.io
@@ -64,6 +64,11 @@ def archive(files: Mapping[str, str | bytes], modified: float = 0) -> bytes:
     return buffer.getvalue()
 
 
+def python_script(name: str, interpreter: str = "/usr/bin/python3") -> str:
+    """Return the file with a shebang. It is added here, since ansible-test allows none that names python3."""
+    return f"#!{interpreter}\n{(HERE / name).read_text()}"
+
+
 def _tag(kind: str, recipe: bytes) -> str:
     return f"npuops-lab/{kind}:{hashlib.sha256(recipe).hexdigest()[:12]}"
 
@@ -102,8 +107,11 @@ def host(client: docker.DockerClient, suite: str) -> str:
         "make_model.py": "/usr/local/bin/make-model",
         "ascend-driver.service": "/etc/systemd/system/ascend-driver.service",
     }
-    files = {target: (HERE / "host" / name).read_bytes() for name, target in places.items()}
-    files["/etc/apt/sources.list"] = b"deb [trusted=yes] file:/opt/lab/apt ./\n"
+    files = {
+        target: python_script(f"host/{name}") if name.endswith(".py") else (HERE / "host" / name).read_text()
+        for name, target in places.items()
+    }
+    files["/etc/apt/sources.list"] = "deb [trusted=yes] file:/opt/lab/apt ./\n"
     packages, installable = _SUITES[suite]
     base = _debian(client, suite, f"{_HOST_PACKAGES} {packages}", f"installable='{installable}'{_HOST_SETUP}")
     return _layer(client, "host", base, files, 'ENV container=docker\nSTOPSIGNAL SIGRTMIN+3\nCMD ["/opt/lab/entry.sh"]')
@@ -118,7 +126,7 @@ def engine_files() -> dict[str, str | bytes]:
     sources = (HERE / "engine/standin").glob("*.py")
     return {
         **{f"/opt/lab/standin/{path.name}": path.read_bytes() for path in sources},
-        "/usr/local/bin/vllm": (HERE / "engine/vllm").read_bytes(),
+        "/usr/local/bin/vllm": python_script("engine/vllm", "/usr/bin/env python3"),
         _SET_ENV[0]: "export ASCEND_TOOLKIT_HOME=/usr/local/Ascend/ascend-toolkit/latest\n",
         _SET_ENV[1]: "export ATB_HOME_PATH=/usr/local/Ascend/nnal/atb/latest\n",
     }

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import fcntl
 import hashlib
 import os
 import shutil
@@ -14,13 +15,20 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-import docker
+try:
+    import docker
+except ImportError:
+    sys.exit(f"lab: The lab needs the Python package docker. Install it: {sys.executable} -m pip install docker")
 
 ROOT = Path(__file__).resolve().parents[2]
-STATE = ROOT / ".lab"
+_CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+# An installed collection may be read-only, and an upgrade deletes its folder.
+_DEFAULT_STATE = _CACHE / "npuops-lab/molecule" if (ROOT / "MANIFEST.json").exists() else ROOT / ".lab"
+STATE = Path(os.environ.get("NPUOPS_LAB_STATE") or _DEFAULT_STATE).resolve()
+IS_OF_A_CLONE = STATE.name == ".lab"
 REQUIREMENTS = ROOT / "tests/lab/requirements"
-# Two checkouts must not share containers, and a socket's path must be short.
-ID = "npuops-lab-" + hashlib.sha256(os.fsencode(ROOT)).hexdigest()[:8]
+# Two labs must not share containers, and a socket's path must be short.
+ID = "npuops-lab-" + hashlib.sha256(os.fsencode(STATE.parent if IS_OF_A_CLONE else STATE)).hexdigest()[:8]
 _RUN = Path("/run") / ID
 _PID_FILE = _RUN / "dockerd.pid"
 
@@ -48,6 +56,15 @@ def step(what: str, every: float = 15) -> Iterator[None]:
         yield
     finally:
         done.set()
+
+
+@contextlib.contextmanager
+def lock() -> Iterator[None]:
+    """Hold this while changing what the lab's runs share: the engine, the images, the network and its addresses."""
+    STATE.mkdir(parents=True, exist_ok=True)
+    with (STATE / "lock").open("w") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        yield
 
 
 def run(*argv: str | Path, env: dict[str, str] | None = None) -> str:

@@ -1,4 +1,3 @@
-#!/usr/bin/python3 -SI
 """The simulated hccn_tool. `links` in the board's description overrides what a topic prints, by `<card> <topic>`."""
 
 import json

@@ -1,4 +1,3 @@
-#!/usr/bin/python3
 """Somebody else's job: `hold-card NODE MB [--stubborn]`. With 0 MB it only opens the device node."""
 
 from __future__ import annotations

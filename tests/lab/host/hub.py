@@ -1,4 +1,3 @@
-#!/usr/bin/python3
 """A model hub for the real clients: Hugging Face's and ModelScope's read APIs. Usage: hub.py [CERTIFICATE]
 
 It serves /srv/hub on port 80, or with a certificate on port 443, and also answers as a proxy for any name.

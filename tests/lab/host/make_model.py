@@ -1,4 +1,3 @@
-#!/usr/bin/python3
 """Write a model folder whose weights are sparse files: `make-model FOLDER SHAPE [OPTIONS as JSON]`."""
 
 from __future__ import annotations

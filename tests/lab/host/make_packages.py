@@ -1,4 +1,3 @@
-#!/usr/bin/python3
 """Write stand-ins for what an installation fetches: `make-packages FOLDER` gives it wheels/, simple/ and git/.
 
 They have the real ones' names and conflicts: vLLM asks for another torch than vllm-ascend, and the two tritons share a

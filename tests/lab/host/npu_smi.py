@@ -1,4 +1,3 @@
-#!/usr/bin/python3 -SI
 """The simulated npu-smi. It prints `info` in each family's layout, and fails as the real one does."""
 
 from __future__ import annotations

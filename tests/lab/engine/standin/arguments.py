@@ -1,9 +1,11 @@
-"""The part of vLLM's command line that the stand-in knows. Like vLLM, it rejects all else."""
+"""The stand-in's command line. Like vLLM, it rejects a flag that it does not know."""
 
 from __future__ import annotations
 
 import argparse
 import json
+
+from . import ignored_flags
 
 _SWITCHES = """async-scheduling enable-auto-tool-choice enable-chunked-prefill enable-expert-parallel enable-lora
 enable-prefix-caching enforce-eager trust-remote-code headless"""
@@ -19,13 +21,15 @@ def parse(words: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="vllm", usage="vllm serve [model_tag] [options]")
     parser.add_argument("command", choices=["serve"])
     parser.add_argument("model")
-    for name in _SWITCHES.split():
+    for name in (*_SWITCHES.split(), *ignored_flags.SWITCHES.split()):
         parser.add_argument(f"--{name}", action=argparse.BooleanOptionalAction)
     for names, kind, default in ((_NUMBERS, int, None), (_SIZES, int, 1), (_WORDS, str, None)):
         for name in names.split():
             parser.add_argument(f"--{name}", type=kind, default=default)
     for name in _OBJECTS.split():
         parser.add_argument(f"--{name}", type=json.loads, default={})
+    for name in ignored_flags.WITH_VALUES.split():
+        parser.add_argument(f"--{name}", nargs="*")
     parser.add_argument("--host", default="0.0.0.0")
     parser.add_argument("--port", type=int, default=8000)
     parser.add_argument("--dtype", default="auto", choices=["auto", "bfloat16", "float16", "float32", "half"])

@@ -1,0 +1,3 @@
+---
+- name: Destroy the simulated hosts
+  ansible.builtin.import_playbook: npuops.ascend.molecule_destroy
