@@ -11,6 +11,7 @@ import random
 import shlex
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -20,11 +21,41 @@ from docker.models.containers import Container
 from . import images, machine, real_vllm
 from .boards import BOARDS, DRIVER
 from .machine import ID, STATE, LabError, step
-from .spec import OFFICIAL as OFFICIAL
-from .spec import Spec as Spec
 
 KEY = STATE / "ssh_key"
+OFFICIAL = "quay.io/ascend/vllm-ascend"
+WEIGHTS = "/home/weights"
 _Result = TypeVar("_Result")
+
+
+@dataclass(frozen=True)
+class Model:
+    folder: str
+    size: str = "8B"
+    quantization: str | None = None
+    config: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Spec:
+    name: str
+    form: str = "a2"
+    system: str = "ubuntu"
+    other_image: str = ""  # a name for the stand-in image, in place of the official one
+    models: tuple[Model, ...] = (Model(f"{WEIGHTS}/Qwen3-8B"),)
+    busy_cards: tuple[int, ...] = ()
+    unhealthy_cards: tuple[int, ...] = ()
+    engine_fault: str = ""
+    suite: str = "trixie"  # of Debian; bullseye has Docker 20.10.5, systemd 247, nginx 1.18 and Python 3.9
+    real_models: tuple[str, ...] = ()  # with any, the host gets real vLLM too
+    hub_clients: bool = False
+    code_cache: bool = False  # see host/code_cache.py
+    old_python: bool = False  # the machine's Python 3.7, if it has one, at /opt/python3.7
+
+    @property
+    def image(self) -> str:
+        suffix = BOARDS[self.form].tag_suffix + ("-openeuler" if self.system == "openeuler" else "")
+        return self.other_image or f"{OFFICIAL}:v{images.RELEASE}{suffix}"
 
 
 def eventually(check: Callable[[], _Result], seconds: float = 30, what: str = "") -> _Result:

@@ -15,9 +15,9 @@ import docker
 from . import hub_clients
 from .boards import Board
 from .machine import STATE, pip_install, require, run, step
-from .spec import RELEASE
 
 HERE = Path(__file__).parent
+RELEASE = "0.23.0"
 REAL_IMAGE = "npuops-lab/vllm-cpu:latest"
 REAL_PACKAGES = "/opt/real-vllm"
 _HOST_PACKAGES = """systemd systemd-sysv dbus libpam-systemd dbus-user-session openssh-server python3 docker.io

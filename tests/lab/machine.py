@@ -69,7 +69,7 @@ def lock() -> Iterator[None]:
 
 def run(*argv: str | Path, env: dict[str, str] | None = None) -> str:
     finished = subprocess.run(
-        argv, capture_output=True, text=True, stdin=subprocess.DEVNULL, env={**os.environ, **(env or {})}
+        argv, capture_output=True, text=True, check=False, stdin=subprocess.DEVNULL, env={**os.environ, **(env or {})}
     )
     if finished.returncode:
         raise LabError(f"`{' '.join(map(str, argv))[:300]}` failed:\n{(finished.stdout + finished.stderr)[-3000:]}")

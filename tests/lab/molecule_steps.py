@@ -13,7 +13,7 @@ from typing import Any
 from . import machine  # first, since it explains a missing package
 
 # isort: split
-from . import hosts, spec
+from . import hosts, lab_variable
 from .machine import ROOT, LabError
 
 
@@ -69,7 +69,7 @@ def create(run: MoleculeRun, described: dict[str, dict[str, Any]]) -> None:
     """Boot the inventory's hosts, and write how to reach them."""
     if not described:
         raise LabError("The inventory has no host. Name it in molecule.yml with --inventory: see docs/ci.md.")
-    specs = [spec.parse(name, variables.get("lab", {})) for name, variables in described.items()]
+    specs = [lab_variable.parse(name, variables.get("lab", {})) for name, variables in described.items()]
     for name, variables in described.items():
         _require_no_address(run, name, variables)
     with machine.lock():

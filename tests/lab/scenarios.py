@@ -13,7 +13,7 @@ from collections.abc import Iterator
 
 import yaml
 
-from . import hosts, images, machine, real_vllm, spec
+from . import hosts, images, lab_variable, machine, real_vllm
 from .boards import BOARDS
 from .machine import ROOT, LabError, step, tool
 
@@ -24,9 +24,11 @@ rolling python default old_host upgrade installed gateway existing_container sou
 _LANES = (os.cpu_count() or 1) + 1  # scenarios also wait, for timeouts and for restarts
 
 
-def _labs(names: list[str]) -> list[spec.Spec]:
+def _labs(names: list[str]) -> list[hosts.Spec]:
     inventories = (yaml.safe_load((ROOT / "molecule" / name / "inventory.yml").read_text()) for name in names)
-    return [spec.parse(name, host["lab"]) for each in inventories for name, host in each["vllm"]["hosts"].items()]
+    return [
+        lab_variable.parse(name, host["lab"]) for each in inventories for name, host in each["vllm"]["hosts"].items()
+    ]
 
 
 def _install_real(models: set[str]) -> None:

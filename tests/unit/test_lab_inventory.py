@@ -5,7 +5,7 @@ import json
 import pytest
 from ansible_collections.npuops.ascend.plugins.plugin_utils._catalog import upstream, versions
 
-from tests.lab import machine, molecule_steps, spec
+from tests.lab import hosts, images, lab_variable, machine, molecule_steps
 from tests.lab.engine.standin import arguments
 
 from .support import ROOT
@@ -15,7 +15,7 @@ from .support import ROOT
 def run(tmp_path, monkeypatch):
     monkeypatch.setattr(machine, "STATE", tmp_path / "state")
     monkeypatch.setattr(machine, "running_engine", lambda: None)
-    monkeypatch.setattr(molecule_steps.hosts, "boot", lambda group, specs: [])
+    monkeypatch.setattr(hosts, "boot", lambda group, specs: [])
     return molecule_steps.MoleculeRun("default", tmp_path, tmp_path)
 
 
@@ -63,14 +63,16 @@ def test_two_projects_take_turns_in_one_folder_of_molecule(run, tmp_path):
 
 
 def test_a_model_is_a_name_or_a_path_and_a_form_may_be_a_number():
-    parsed = spec.parse("atlas1", {"form": 950, "models": {"a/b": "2B", "/c": {"size": "7B", "quantization": "W8A8"}}})
-    assert parsed.models == (spec.Model("/home/weights/a/b", "2B"), spec.Model("/c", "7B", "W8A8"))
+    parsed = lab_variable.parse(
+        "atlas1", {"form": 950, "models": {"a/b": "2B", "/c": {"size": "7B", "quantization": "W8A8"}}}
+    )
+    assert parsed.models == (hosts.Model("/home/weights/a/b", "2B"), hosts.Model("/c", "7B", "W8A8"))
     assert parsed.image.endswith("-a5")
 
 
 def test_the_manual_has_each_public_key_and_quotes_the_example():
     page = (ROOT / "docs/ci.md").read_text()
-    assert [key for key in spec.PUBLIC_KEYS if f"| `{key}` |" not in page] == []
+    assert [key for key in lab_variable.PUBLIC_KEYS if f"| `{key}` |" not in page] == []
     for name in ("molecule", "inventory", "create"):
         assert (ROOT / f"examples/ci/molecule/default/{name}.yml").read_text().removeprefix("---\n") in page
 
@@ -79,7 +81,7 @@ def test_the_stand_in_knows_each_flag_of_its_release(capsys):
     with pytest.raises(SystemExit):
         arguments.parse(["--help"])
     offered = set(capsys.readouterr().out.replace(",", " ").split())
-    release = versions.EngineVersion(spec.RELEASE)
+    release = versions.EngineVersion(images.RELEASE)
     real = {f"--{flag}" for flag in upstream.ever_known("flags") if upstream.has("flags", flag, release)}
     assert "--max-log-len" in real
     assert real - offered == set()

@@ -17,7 +17,8 @@ def _cached(name: str, source: bytes) -> object:
         with open(path, "rb") as file:
             return marshal.loads(file.read())
     except (OSError, EOFError, ValueError):
-        code = _compile(name, source)
+        pass
+    code = _compile(name, source)
     os.makedirs(_FOLDER, 0o700, exist_ok=True)
     with open(f"{path}.{os.getpid()}", "wb") as new:
         marshal.dump(code, new)

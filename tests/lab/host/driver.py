@@ -35,8 +35,10 @@ def state() -> dict[str, Any]:
 
 
 def mapped_by_another_container(pid: int, nodes: list[int]) -> bool:
-    ids = subprocess.run(["docker", "ps", "-q"], capture_output=True, text=True).stdout.split()
-    described = subprocess.run(["docker", "inspect", *ids], capture_output=True, text=True).stdout if ids else "[]"
+    ids = subprocess.run(["docker", "ps", "-q"], capture_output=True, text=True, check=False).stdout.split()
+    described = (
+        subprocess.run(["docker", "inspect", *ids], capture_output=True, text=True, check=False).stdout if ids else "[]"
+    )
     own_group = Path(f"/proc/{pid}/cgroup").read_text()
     return any(
         device["PathOnHost"] == f"/dev/davinci{node}"

@@ -1,4 +1,4 @@
-"""What a lab host is to be like, and how that is read from its `lab` variable. docs/ci.md names the public keys."""
+"""Read a host's `lab` variable, and refuse what is wrong in it. docs/ci.md names the public keys."""
 
 from __future__ import annotations
 
@@ -6,49 +6,17 @@ import difflib
 import posixpath
 import re
 from collections.abc import Collection
-from dataclasses import dataclass, field
 from typing import Any
 
 from .boards import BOARDS
 from .host.make_model import SHAPES
+from .hosts import WEIGHTS, Model, Spec
+from .images import RELEASE
 from .machine import LabError
 
-RELEASE = "0.23.0"
-OFFICIAL = "quay.io/ascend/vllm-ascend"
 PUBLIC_KEYS = ("form", "system", "image", "models", "busy_cards", "unhealthy_cards", "engine_fault")
 _PRIVATE_KEYS = ("suite", "real_models", "hub_clients", "code_cache", "old_python")
 _ENGINE_FAULTS = ("crash", "graph", "noise", "stall")
-_WEIGHTS = "/home/weights"
-
-
-@dataclass(frozen=True)
-class Model:
-    folder: str
-    size: str = "8B"
-    quantization: str | None = None
-    config: dict[str, Any] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class Spec:
-    name: str
-    form: str = "a2"
-    system: str = "ubuntu"
-    other_image: str = ""  # a name for the stand-in image, in place of the official one
-    models: tuple[Model, ...] = (Model(f"{_WEIGHTS}/Qwen3-8B"),)
-    busy_cards: tuple[int, ...] = ()
-    unhealthy_cards: tuple[int, ...] = ()
-    engine_fault: str = ""
-    suite: str = "trixie"  # of Debian; bullseye has Docker 20.10.5, systemd 247, nginx 1.18 and Python 3.9
-    real_models: tuple[str, ...] = ()  # with any, the host gets real vLLM too
-    hub_clients: bool = False
-    code_cache: bool = False  # see host/code_cache.py
-    old_python: bool = False  # the machine's Python 3.7, if it has one, at /opt/python3.7
-
-    @property
-    def image(self) -> str:
-        suffix = BOARDS[self.form].tag_suffix + ("-openeuler" if self.system == "openeuler" else "")
-        return self.other_image or f"{OFFICIAL}:v{RELEASE}{suffix}"
 
 
 def parse(name: str, lab: object) -> Spec:
@@ -109,4 +77,4 @@ def _model(where: str, name: str, described: object) -> Model:
     config = given.get("config", {})
     if not isinstance(config, dict):
         raise LabError(f"{where}.config is {config!r}. It must be a mapping of entries for config.json.")
-    return Model(posixpath.join(_WEIGHTS, name), size, None if quantization == "none" else quantization, config)
+    return Model(posixpath.join(WEIGHTS, name), size, None if quantization == "none" else quantization, config)
