@@ -13,7 +13,7 @@ from collections.abc import Iterator
 
 import yaml
 
-from . import hosts, images, machine, real_vllm
+from . import hosts, images, lab_variable, machine, real_vllm
 from .boards import BOARDS
 from .machine import ROOT, LabError, step, tool
 
@@ -26,7 +26,9 @@ _LANES = (os.cpu_count() or 1) + 1  # scenarios also wait, for timeouts and for 
 
 def _labs(names: list[str]) -> list[hosts.Spec]:
     inventories = (yaml.safe_load((ROOT / "molecule" / name / "inventory.yml").read_text()) for name in names)
-    return [hosts.Spec(name, **host["lab"]) for each in inventories for name, host in each["vllm"]["hosts"].items()]
+    return [
+        lab_variable.parse(name, host["lab"]) for each in inventories for name, host in each["vllm"]["hosts"].items()
+    ]
 
 
 def _install_real(models: set[str]) -> None:
