@@ -20,6 +20,6 @@
         loop_var: __vllm_gateway_host
       delegate_to: "{{ __vllm_gateway_host }}"
       become: true
-      ignore_errors: "{{ not __vllm_changing.is_needed }}"
+      ignore_errors: "{{ not __vllm_changing.is_needed }}" # noqa: ignore-errors
       ignore_unreachable: "{{ not __vllm_changing.is_needed }}"
       run_once: true # noqa: run-once[task] (a gateway serves all hosts)
