@@ -23,7 +23,7 @@ def test_promtool_accepts_the_configuration_the_metrics_and_the_alerts(watched):
 
 
 def test_the_dashboard_shows_the_cards_of_huaweis_exporter_too(watched):
-    board = json.loads(watched.run("cat $(find /srv -name dashboard.json)"))
+    board = json.loads(watched.run("cat $(find /srv -name vllm.json)"))
     queries = {each["title"]: each["targets"][0]["expr"] for each in board["panels"] if each.get("targets")}
     theirs = {
         "Utilization": ("utilization", 50, 0.5),

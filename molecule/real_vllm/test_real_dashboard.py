@@ -19,7 +19,7 @@ def test_every_panel_has_data(fleet, play, tmp_path):
     for playbook in ("gateway", "monitoring"):
         with_gateway.ok(playbook, report_dir=str(tmp_path))
     host.start_prometheus(tmp_path)
-    panels = json.loads(next(tmp_path.rglob("dashboard.json")).read_text())["panels"]
+    panels = json.loads(next(tmp_path.rglob("vllm.json")).read_text())["panels"]
     empty = {target["expr"] for panel in panels for target in panel.get("targets", [])}
     assert len(empty) == 30
 
