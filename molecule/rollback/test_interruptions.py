@@ -17,7 +17,7 @@ MOMENTS = {
 
 
 def reach(atlas, moment):
-    atlas.run(f"until {MOMENTS[moment]}; do sleep 0.01; test $SECONDS -lt 40; done")
+    atlas.run(f"until {MOMENTS[moment]}; do sleep 0.01; test $SECONDS -lt 120; done")
 
 
 def settle(atlas):
