@@ -79,7 +79,8 @@ class Status(Workflow):
     def _found_on(self, host: str) -> tuple[HostStatus | None, str]:
         """Return a host's status, or else why it has none."""
         result = self.task.variable_of(host, "__vllm_status") or {}
-        return result.get("status"), shorten(str(result.get("msg") or "no answer from the host"), 300)
+        why = str(result.get("msg") or "no answer from the host").removeprefix("Task failed: ")
+        return result.get("status"), shorten(why, 300)
 
     def _gateways(self) -> dict[str, str]:
         results = (self.task.variable("__vllm_gateway_health") or {}).get("results", [])
