@@ -23,7 +23,7 @@ def host(fleet, play):
 def test_many_names_many_keys_a_large_form_and_no_timeout(host, play):
     names, keys = [f"organization/model-{n:03}" for n in range(100)], [f"sk-{n:045}" for n in range(100)]
     services = [{"name": "default"}, {"name": "many", "served_name": names}]
-    play.ok("deploy", "--limit", "atlas1", services=services)
+    assert "leads to odd, whose key" in play.ok("deploy", "--limit", "atlas1", services=services).text
     options = {"gateway_api_key": keys, "gateway_body_limit": "64m", "gateway_timeout": "off"}
     play.ok("gateway", "--limit", "atlas1", services=services, **{**PLAIN, **options})
     listed = json.loads(host.http("/v1/models", port=8080, key=keys[-1])[1])["data"]

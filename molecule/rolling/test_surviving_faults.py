@@ -56,14 +56,16 @@ def test_failed_changes_and_a_reload_lose_no_request(fleet, play):
         assert "Port 8000 is in use" in play.fails("gateway", gateway_port=8000).text
         no_certificate = {"gateway_certificate": "/etc/hostname", "gateway_certificate_key": "/etc/hostname"}
         assert "is not in use" in play.fails("gateway", gateway_port=8080, **no_certificate).text
-        # A full disk with the gateway's files. It hides the sockets, so nginx goes to the replicas directly.
+        # A full disk with the gateway's files. Links keep nginx's sockets in reach.
+        host.run(f"mkdir /srv/real; mount --bind {GATEWAY} /srv/real; mount --make-private /srv/real")
         host.run(f"mount -t tmpfs -o size=1m none /mnt; cp -p {GATEWAY}/*.json {GATEWAY}/nginx.conf /mnt")
+        host.run("ln -s /srv/real/*.sock /mnt")
         host.run(f"cat /dev/zero > /mnt/filler || true; mount --bind /mnt {GATEWAY}")
         try:
             assert "No space left on device" in play.fails("gateway", gateway_timeout=99).text
             assert host.run(f"cat {GATEWAY}/nginx.conf {GATEWAY}/state.json") == before
         finally:
-            host.run(f"umount {GATEWAY} /mnt")
+            host.run(f"umount {GATEWAY} /mnt /srv/real")
         assert play.ok("gateway", gateway_body_limit=2000).changed == 1
         question = {"model": "Qwen3-8B", "messages": [{"role": "user", "content": "Hello"}], "user": ""}
         room = 2000 - len(json.dumps(question))

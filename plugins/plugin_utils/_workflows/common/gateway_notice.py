@@ -76,11 +76,19 @@ def review_side_by_side(workflow: Workflow, service: ServiceSettings, orders: li
     return notes
 
 
+def _has_tag(workflow: Workflow) -> bool:
+    """Return whether --tags and --skip-tags let the gateway's tasks run."""
+    run, skipped = (workflow.task.variable(f"ansible_{name}_tags") or [] for name in ("run", "skip"))
+    return GROUP not in skipped and (not run or bool({"all", GROUP} & set(run)))
+
+
 def warn(workflow: Workflow, host: HostFacts, ids: list[str]) -> None:
     """Warn about those of the instances that a gateway may lead to, unless this run updates the gateway."""
     known = gateways(workflow)
     routed = [each for each in ids if known or each in host["routes"].values()]
-    if routed and not (known and set(known) <= set(workflow.task.variable("__vllm_gateways") or [])):
+    if routed and not (
+        known and set(known) <= set(workflow.task.variable("__vllm_gateways") or []) and _has_tag(workflow)
+    ):
         workflow.warn(
             f"The gateway keeps the old address, model names and key of {listing(routed)} on {workflow.host}. "
             "Run playbooks/gateway.yml after this."

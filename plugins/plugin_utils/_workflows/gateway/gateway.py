@@ -29,6 +29,7 @@ _NOTHING_DEPLOYED = (
 
 class Gateway(Workflow):
     _delegate: str | None = None  # the gateway's host, if the task is that of another host
+    _guessed: list[str]  # services with a key that are in the gateway, but not in this run
 
     def run(
         self,
@@ -40,7 +41,20 @@ class Gateway(Workflow):
         """`follows` is the playbook that has changed the services. `prepare` is a gateway's host, before that."""
         if status_of:
             return {"health": self.call("_daemon", name="gateway", health=True)["health"]}
-        self._delegate = prepare
+        self._delegate, self._guessed = prepare, []
+        try:
+            return self._update(only_check, follows, prepare)
+        except AscendError as error:
+            if not (follows and self._guessed and error.cause in ("unproven", "bad_input")):
+                raise
+            if not only_check:
+                self.warn(
+                    f"The gateway is not up to date. It also leads to {listing(self._guessed)}, whose key this run may "
+                    f"not know. Run playbooks/gateway.yml with all services in vllm_services.\n{error}"
+                )
+            return {"needs_nginx": False}
+
+    def _update(self, only_check: bool, follows: str | None, prepare: str | None) -> Result:
         settings, nothing_to_do = self.settings, {"needs_nginx": False}
         if settings.gateway_state == "absent":
             return (
@@ -189,6 +203,7 @@ class Gateway(Workflow):
                     if keeps_unlisted and each["service"] in before.values()
                 }
                 known[host] = {**others, **read["services"]}
+                self._guessed += [key for key, each in others.items() if each.get("guarded")]
             elif result is not None:
                 others = {key: remembered[host][key] for key in before if before[key] not in result}
                 known[host] = {**(others if self.task.variable_of(host, "vllm_name") else {}), **_addresses(result)}
