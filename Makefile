@@ -24,9 +24,15 @@ $(READY): requirements-dev.txt
 demo: $(READY) ## deploy real vLLM, on the CPU, to a lab host
 	@$(LAB) demo
 
+# The scenario `tuning` measures one core. The unit tests, a steady load, use the other meanwhile.
 test: $(READY) ## all checks and scenarios; SCENARIO=<name> runs only that one
-	$(if $(SCENARIO),,@$(MAKE) --no-print-directory --jobs=3 lab-then-judge unit lint types sanity clients)
+ifdef SCENARIO
 	@$(MAKE) --no-print-directory molecule
+else
+	@$(MAKE) --no-print-directory --jobs=3 lab-then-judge lint types sanity clients
+	@$(MAKE) --no-print-directory --jobs=2 unit molecule SCENARIO=tuning
+	@$(MAKE) --no-print-directory molecule SCENARIO="$(filter-out tuning,$(SCENARIOS))"
+endif
 
 lint: $(READY) ## ruff, import-linter and ansible-lint
 	.venv/bin/ruff check
