@@ -29,7 +29,7 @@ def test_another_user_and_another_disk(served, play):
         "rollback",
     ]
     play.ok("remove")
-    assert served.run("find /data -type f -size +0") == ""
+    assert served.run("find /data -type f") == ""
 
 
 def test_the_status_fails_on_drift_and_still_writes_its_file(served, play, tmp_path):

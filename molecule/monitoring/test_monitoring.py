@@ -39,8 +39,8 @@ def test_the_dashboard_shows_the_cards_of_huaweis_exporter_too(watched):
         for title, (_, _, shown) in theirs.items()
     ]
     test = {"interval": "1m", "input_series": series, "promql_expr_test": cases}
-    watched.write({"/tmp/cards.json": json.dumps({"tests": [test]})})
-    watched.run("promtool test rules /tmp/cards.json")
+    watched.write({"/srv/cards.json": json.dumps({"tests": [test]})})
+    watched.run("promtool test rules /srv/cards.json")
 
 
 def test_prometheus_scrapes_every_service_and_card(watched):

@@ -90,7 +90,7 @@ def test_external_ranks_run_in_one_container_and_both_hosts_go_back(head, fleet,
 
 
 def test_real_vllm_moves_the_cache_between_hosts(head, play, tmp_path):
-    play = dataclasses.replace(play, patience=1800)  # NIXL pins both engines to one core, and polls on it
+    play = dataclasses.replace(play, patience=1800)  # NIXL pins both engines to one core
     text = play.ok("deploy", **REAL).text
     assert "prompt tokens came from the prefiller" in text
     words = streamed(head, "SmolLM2-135M-Instruct")

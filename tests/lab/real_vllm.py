@@ -55,6 +55,9 @@ def install() -> Path:
     metadata.parent.mkdir()
     metadata.write_text(f"Metadata-Version: 2.1\nName: vllm\nVersion: {_VERSION}+cpu\n")
     (PACKAGES / "sitecustomize.py").write_text(_FEWER_COLLECTIONS)
+    # NIXL polls without a pause, which would take a core from the other scenarios.
+    nixl = PACKAGES / "nixl_cu12/_api.py"
+    nixl.write_text(nixl.read_text().replace("pthrDelay = 0", "pthrDelay = 10000"))
     # Hosts mount it read-only, and compiling all of it takes minutes. So what a start imports is compiled here.
     with contextlib.suppress(LabError):
         folders = {"PYTHONPATH": str(PACKAGES), "VLLM_CACHE_ROOT": str(PACKAGES / "warm-cache")}

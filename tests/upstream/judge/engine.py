@@ -67,6 +67,7 @@ class Engine:
         serve.validate_parsed_serve_args(args)
         inspect.getmodule(serve.setup_server).validate_api_server_args(args)  # it moves between releases
         config = AsyncEngineArgs.from_cli_args(args).create_engine_config(UsageContext.OPENAI_API_SERVER)
+        weights = worker.build(config, int(case.cache_gib * 2**30))
         if config.kv_transfer_config:
             print(f"connector: {KVConnectorFactory.get_connector_class(config.kv_transfer_config).__module__}")
-        return worker.build(config, int(case.cache_gib * 2**30))
+        return weights
