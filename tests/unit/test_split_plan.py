@@ -103,7 +103,7 @@ def test_internal_ranks_have_one_api(moe):
 def test_the_ranks_of_an_instance_end_together(tmp_path):
     program = f"""
 import os, sys, time
-print(os.environ["ASCEND_RT_VISIBLE_DEVICES"], *sys.argv[1:], flush=True)
+os.write(1, os.fsencode(" ".join([os.environ["ASCEND_RT_VISIBLE_DEVICES"], *sys.argv[1:]]) + os.linesep))
 open("{tmp_path}/" + sys.argv[-1], "w")
 while sys.argv[-1] == "4" or len(os.listdir("{tmp_path}")) < 2:
     time.sleep(0.01)
