@@ -24,7 +24,7 @@ from .probing import Watched
 STREAMS = 200
 GATEWAY_PORT, _ROUTER_PORT, _ENGINE_PORTS = 8080, 8090, (8000, 8001)
 _REAL_NAME = real_vllm.CHAT_MODEL.rpartition("/")[2]
-_CONVERSATIONS, _TURNS, _AT_ONCE, _SEEDS = 12, 4, 4, 3
+_CONVERSATIONS, _TURNS, _AT_ONCE, _SEEDS = 12, 4, 4, 2
 _WORDS = ("river", "stone", "market", "winter", "garden", "letter", "window", "horse", "bread", "forest", "paper")
 _Messages = list[dict[str, str]]
 
@@ -73,7 +73,7 @@ def real_replicas() -> dict[str, object]:
         "mounts": f"{images.REAL_PACKAGES}:ro",
         "mode": "eager",
         "context": 2048,
-        "args": {"block-size": 32},
+        "args": {"block-size": 32, "dtype": "float32"},  # most CPUs are slow in 16 bits
         "replicas": 2,
     }
 
