@@ -28,6 +28,10 @@ def rollout_id(service: str) -> str:
     return f"{service}.update"
 
 
+def router_id(service: str) -> str:
+    return f"{service}.router"
+
+
 def could_belong_to(instance_id: str, service: str) -> bool:
     """Judge by the id alone. That is for an instance that has no record to tell its service."""
     return instance_id.startswith(service) and bool(_SUFFIX.fullmatch(instance_id[len(service) :]))

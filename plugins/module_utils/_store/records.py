@@ -8,10 +8,13 @@ from typing import TYPE_CHECKING, cast
 from .._contract.errors import AscendError
 from .._system.files import read_json
 from .._system.http import url_for
+from .names import replica_id
 
 if TYPE_CHECKING:
     from .._contract.json_types import JsonObject
+    from .._contract.orders import Order
     from .._contract.records import Record, Status
+    from .._contract.rollouts import RolloutOrder
 
 FORMAT = 1
 _SHAPE = {
@@ -87,7 +90,12 @@ def apis_of(record: Record) -> dict[str, str]:
     if is_worker(record) or ("split" in record and record["split"]["is_headless"]):
         return {}
     urls = record["split"]["urls"] if "split" in record else [api_url(record)]
-    return {record["name"] + (f".r{at + 1}" if at else ""): url for at, url in enumerate(urls)}
+    return {replica_id(record["name"], at + 1): url for at, url in enumerate(urls)}
+
+
+def orders_of(rollout: RolloutOrder) -> list[Order]:
+    """Return the orders that start an instance, from all batches."""
+    return [order for batch in rollout["batches"] for order in batch]
 
 
 def is_side(record: Record) -> bool:

@@ -24,7 +24,7 @@ from .._system.files import (
 )
 from . import data_home, names
 from .history import History
-from .records import is_worker, read_record, with_added_keys
+from .records import is_worker, orders_of, read_record, with_added_keys
 from .secret_files import KEYS, SecretFiles
 
 if TYPE_CHECKING:
@@ -99,7 +99,7 @@ class Store:
             trial, rollout = instance.live_trial(), instance.rollout()
             records += [instance.proven(), trial["record"] if trial else None]
             if rollout:
-                records += [order["record"] for batch in rollout["batches"] for order in batch]
+                records += [order["record"] for order in orders_of(rollout)]
                 records += [each["proven"] for each in rollout["earlier"].values()]
         claims = {} if self == Store() else {f"{name} of root": each for name, each in Store().claims().items()}
         for record in filter(None, records):

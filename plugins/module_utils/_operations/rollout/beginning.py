@@ -7,7 +7,7 @@ import signal
 from typing import TYPE_CHECKING
 
 from ..._contract.errors import AscendError
-from ..._store.records import FORMAT
+from ..._store.records import FORMAT, orders_of
 from ..._store.store import ROLLOUT, Instance
 from ..._store.units import unit_of
 from ..._system.files import remove_file, write_atomically, write_json
@@ -33,9 +33,9 @@ def begin(own: Instance, order: RolloutOrder, secrets: Secrets | None, archive: 
             instances.require_unchanged(instance, order["bases"][instance.id])
             if secrets:
                 instances.require_key_kept(instance, secrets)
-        for step in (each for batch in order["batches"] for each in batch):
+        for step in orders_of(order):
             step["trial"] = order["trial"]
-        for step in (each for batch in [*order["batches"], order.get("refreshes", [])] for each in batch):
+        for step in (*orders_of(order), *order.get("refreshes", [])):
             step["by"] = order.get("by", "")
             instances.require_unclaimed(store, step["record"], order["ends_first"])
         rollout: Rollout = {

@@ -10,6 +10,7 @@ import os
 from typing import TYPE_CHECKING, cast
 
 from ..._contract.errors import AscendError
+from ..._store.records import orders_of
 from ..._store.store import LAST_ROLLOUT, ROLLOUT, Instance
 from ..._supervisor import measuring
 from ..._supervisor.cluster.heartbeat import Heartbeat
@@ -46,7 +47,7 @@ class Runner:
             )
             for each in rollout["earlier"]
         }
-        self._orders = [order for batch in rollout["batches"] for order in batch]
+        self._orders = orders_of(rollout)
 
     def run(self) -> int:
         rollout = self._rollout

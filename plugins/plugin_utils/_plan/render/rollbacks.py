@@ -14,11 +14,17 @@ from .orders import unit_for
 if TYPE_CHECKING:
     from ....module_utils._contract.facts import HostFacts, InstanceFacts
     from ....module_utils._contract.orders import Order
+    from ....module_utils._contract.rollouts import LastRollout
+
+
+def last_rollout(service: str, host: HostFacts) -> LastRollout | None:
+    state = host["instances"].get(names.rollout_id(service))
+    return state["last_rollout"] if state else None
 
 
 def orders_for(service: str, host: HostFacts) -> list[Order]:
     states, ids = host["instances"], topology.deployed_ids(service, host["instances"])
-    note = states[names.rollout_id(service)]["last_rollout"] if names.rollout_id(service) in states else None
+    note = last_rollout(service, host)
     present = {key: record["id"] for key in ids if (record := states[key]["proven"])}
     before = note["before"] if note and note["after"] == present else None
     if before is None and any("split" in (states[key]["proven"] or {}) for key in ids):

@@ -6,7 +6,7 @@ import ipaddress
 from typing import TYPE_CHECKING
 
 from ....module_utils._store import names
-from ....module_utils._store.records import is_side, is_worker
+from ....module_utils._store.records import is_side, is_worker, orders_of
 from ..topology import topology
 from .orders import unit_for
 
@@ -132,7 +132,7 @@ def members_of(rollout: RolloutOrder) -> list[str]:
     """Return the instances whose orders the rollout carries out."""
     return [
         *rollout["ends_first"],
-        *(order["id"] for batch in rollout["batches"] for order in batch),
+        *(order["id"] for order in orders_of(rollout)),
         *rollout["ends_last"],
         *(order["id"] for order in rollout.get("refreshes", [])),
     ]

@@ -8,7 +8,6 @@ from ....module_utils._store import names
 from ..._settings.settings import ServiceSettings
 from ..instance import InstanceSettings
 from . import cluster, replicas
-from .split.split import router_id
 
 if TYPE_CHECKING:
     from ....module_utils._contract.facts import Facts, InstanceFacts
@@ -17,7 +16,7 @@ if TYPE_CHECKING:
 def ids_of(service: ServiceSettings) -> list[str]:
     """Return the ids that its instances may have, which are needed before the host has been read."""
     return (
-        [service.name, router_id(service.name), names.rollout_id(service.name)]
+        [service.name, names.router_id(service.name), names.rollout_id(service.name)]
         if service.split
         else replicas.ids_of(service)
     )

@@ -45,8 +45,8 @@ def follow(workflow: Workflow, tickets: Sequence[Ticket]) -> list[Ticket]:
             for news in [*ticket.pop("warnings", []), *ticket.get("events", [])]:
                 if (name, news) not in told and news.splitlines()[0] not in ticket.get("failure", ""):
                     told.add((name, news))
-                    workflow.say(f"{workflow.host}: {_label(name)}: {_in_brief(workflow, news)}", "warning")
-            stages.show(_label(name), None if ticket.get("done") else ticket.get("stage"))
+                    workflow.say(f"{workflow.host}: {label_of(name)}: {_in_brief(workflow, news)}", "warning")
+            stages.show(label_of(name), None if ticket.get("done") else ticket.get("stage"))
         pending = [ticket for ticket in latest.values() if not ticket.get("done")]
         if not pending:
             return list(latest.values())
@@ -54,7 +54,7 @@ def follow(workflow: Workflow, tickets: Sequence[Ticket]) -> list[Ticket]:
         latest.update({each["id"]: each for each in reported})
 
 
-def _label(ticket_id: str) -> str:
+def label_of(ticket_id: str) -> str:
     return ticket_id.removesuffix(rollout_id(""))
 
 

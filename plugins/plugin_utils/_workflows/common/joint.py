@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Literal, cast
 
 from ....module_utils._contract.errors import AscendError
 from ....module_utils._operations.rollout.runner import AS_BEFORE
-from ....module_utils._store.records import is_side
+from ....module_utils._store.records import is_side, orders_of
 from ..._plan.notes import Notes
 from ..._plan.topology import agreement
 from .following import follow
@@ -131,7 +131,7 @@ class JointStep(Operator):
             self._rollout(next(iter(inspected.values()))["trial"]),
             "last_trial" in self._parts[self.host],
         )
-        for order in (each for batch in rollout["batches"] for each in batch if each.get("why") and each.get("base")):
+        for order in (each for each in orders_of(rollout) if each.get("why") and each.get("base")):
             self.say(f"{self.host}: {order['id']}: restarting, because {order['why']}")
         tickets = self.send([], None if is_rollback else self.settings, [rollout])
         return {**self.outcome(tickets), "changed": False, "tickets": tickets, "head": next(iter(self._parts))}
@@ -156,7 +156,7 @@ class JointStep(Operator):
             rollout["peers"] = cast(
                 "Cluster", {"rank": list(parts).index(self.host), "nodes": nodes, "ports": [parts[head]["port"]]}
             )
-        for order in (each for batch in rollout["batches"] for each in batch):
+        for order in orders_of(rollout):
             if self.host == head and "cluster" in order["record"] and order["operation"] == "deploy":
                 order["record"] = agreement.head_record(
                     {node["name"]: self._engines(node["name"])[0] for node in order["record"]["cluster"]["nodes"]}
@@ -165,7 +165,7 @@ class JointStep(Operator):
 
 
 def _orders(part: Joint) -> list[Order]:
-    return [order for batch in part["rollout"]["batches"] for order in batch]
+    return orders_of(part["rollout"])
 
 
 def _decides(record: Record) -> bool:

@@ -10,11 +10,10 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from ....module_utils._npu.occupancy import describe_process
-from ....module_utils._store.names import rollout_id
 from ..._plan.render import archive
 from ..._plan.render.rollouts import members_of
 from ..._settings.settings import Settings
-from .following import follow
+from .following import follow, label_of
 from .workflow import Result, Workflow, encode, encode_json
 
 if TYPE_CHECKING:
@@ -68,9 +67,7 @@ class Operator(Workflow):
         result: Result = {"changed": any(ticket.get("changed") for ticket in tickets)}
         failed = [ticket for ticket in tickets if "failure" in ticket]
         if failed:
-            message = "\n\n".join(
-                f"service {ticket['id'].removesuffix(rollout_id(''))}: {ticket['failure']}" for ticket in failed
-            )
+            message = "\n\n".join(f"service {label_of(ticket['id'])}: {ticket['failure']}" for ticket in failed)
             result.update(self.failure(message, failed[0].get("cause", "failed")))
         return result
 

@@ -119,27 +119,29 @@ class Gateway(Workflow):
         address, _colon, port = place.rpartition(":")
         has = {
             "vllm_gateway_certificate": tls and not settings.gateway_certificate,
-            "vllm_gateway_port": port not in ("", "8443" if tls else "8080") and not settings.gateway_port,
+            "vllm_gateway_port": port not in ("", str(nginx.default_port(bool(tls)))) and not settings.gateway_port,
             "vllm_gateway_listen": address not in ("", "0.0.0.0") and not self.variables.get("vllm_gateway_listen"),
-            "vllm_gateway_api_key": found["has_client_keys"]
-            and not (settings.gateway_api_key or settings.removes_gateway_key),
+            "vllm_gateway_api_key": self._lacks_key(found),
         }
         lacking = [name for name, is_lacking in has.items() if is_lacking]
+        if not lacking:
+            return False
         message = (
             f"The gateway was set up with {listing(lacking)}, which this run does not have, so it is left as it is. "
             "Keep the gateway's variables in the inventory, and run playbooks/gateway.yml."
-            if lacking
-            else ""
         )
-        if lacking and self._delegate:
+        if self._delegate:
             raise AscendError(message, "bad_input")  # the task ignores it, unless the update needs the gateway
-        if lacking and warns:
+        if warns:
             self.warn(message)
-        return bool(lacking)
+        return True
+
+    def _lacks_key(self, found: DaemonFacts) -> bool:
+        return found["has_client_keys"] and not (self.settings.gateway_api_key or self.settings.removes_gateway_key)
 
     def _require_settings_known(self, found: DaemonFacts) -> None:
         settings = self.settings
-        if found["has_client_keys"] and not (settings.gateway_api_key or settings.removes_gateway_key):
+        if self._lacks_key(found):
             raise AscendError(
                 "The gateway has an API key, but vllm_gateway_api_key is empty or not set. Give the key, or set "
                 "vllm_gateway_api_key=remove to leave the keys to the replicas.",

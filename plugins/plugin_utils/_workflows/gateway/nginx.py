@@ -26,8 +26,12 @@ _LONGEST_TIMEOUT = 24 * 86400  # nginx counts milliseconds in 31 bits, and has n
 _KINDS_OF_ERROR = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error"}
 
 
+def default_port(has_tls: bool) -> int:
+    return 8443 if has_tls else 8080
+
+
 def port_of(settings: Settings) -> int:
-    return settings.gateway_port or (8443 if settings.gateway_certificate else 8080)
+    return settings.gateway_port or default_port(bool(settings.gateway_certificate))
 
 
 def url_of(settings: Settings, address: str) -> str:

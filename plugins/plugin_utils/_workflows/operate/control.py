@@ -7,13 +7,12 @@ from typing import TYPE_CHECKING
 
 from ....module_utils._contract.errors import AscendError
 from ....module_utils._store.differences import differences
-from ....module_utils._store.names import rollout_id
+from ....module_utils._store.names import router_id
 from ....module_utils._store.records import is_worker
 from ....module_utils._system.text import listing
 from ..._plan.render import rollbacks
 from ..._plan.render.rollouts import joint_for, rollout_for
 from ..._plan.topology import topology
-from ..._plan.topology.split.split import router_id
 from ..._settings.settings import names_to_operate_on, require_clear_choice
 from ..common import deployed, gateway_notice
 from ..common.operating import Operator
@@ -98,11 +97,7 @@ class Control(Operator):
                     raise AscendError(
                         f"A split on several hosts goes back in a run of its own. Set vllm_name={name}.", "bad_input"
                     )
-                note = (
-                    host["instances"][rollout_id(name)]["last_rollout"]
-                    if rollout_id(name) in host["instances"]
-                    else None
-                )
+                note = rollbacks.last_rollout(name, host)
                 leaves_nothing = not any("record" in order for order in by_service[name])
                 return {
                     "joint": {**joint, "last_trial": note["trial"] if note else None},

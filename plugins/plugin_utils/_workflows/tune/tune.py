@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, cast
 
 from ....module_utils._contract.errors import AscendError
 from ....module_utils._store.names import rollout_id
+from ....module_utils._store.records import orders_of
 from ....module_utils._supervisor.measuring import SCRIPT
 from ....module_utils._system.files import read_json
 from ....module_utils._system.text import counted, shorten
@@ -163,7 +164,7 @@ class Tune(Operator):
         if "rollout" not in order:
             files = {**order["files"], SCRIPT: benchmark.tuning_script(self.settings, store, order["record"], levels)}
             return self.operate([{**order, "files": files, "measure_seconds": seconds}], self._planner.settings)[0]
-        engine = benchmark.through_router([each["record"] for batch in order["rollout"]["batches"] for each in batch])
+        engine = benchmark.through_router([each["record"] for each in orders_of(order["rollout"])])
         measure: Measuring = {
             "script": benchmark.tuning_script(self.settings, store, engine, levels),
             "seconds": seconds,

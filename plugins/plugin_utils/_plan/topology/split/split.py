@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from .....module_utils._contract.errors import AscendError
+from .....module_utils._store.names import replica_id, router_id
 from .....module_utils._system.http import url_for
 from .....module_utils._system.text import counted, listing
 from ...._settings import serve_args
@@ -32,10 +33,6 @@ if TYPE_CHECKING:
     from ...._settings.types import Args
 
 _EXTERNAL = "data-parallel-external-lb"
-
-
-def router_id(service: str) -> str:
-    return f"{service}.router"
 
 
 def require_possible(service: ServiceSettings, settings: Settings) -> None:
@@ -209,7 +206,7 @@ class Split:
         """Return the URL of every API server by its name, for each side."""
         return {
             side: {
-                f"{group.id}{f'.r{at + 1}' if at else ''} on {host}": url
+                f"{replica_id(group.id, at + 1)} on {host}": url
                 for group in self._groups
                 if group.side == side
                 for host in (group.hosts if group.is_external else group.hosts[:1])
